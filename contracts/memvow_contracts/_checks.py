@@ -1,0 +1,145 @@
+"""The stated limits, and the checks that the contract's types run on construction."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Collection, Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any, Final
+
+from ._errors import InvalidInput, LimitExceeded
+
+MAX_TEXT_BYTES: Final = 1 << 20
+"""The most UTF-8 bytes in a text."""
+MAX_JSON_BYTES: Final = 4 << 20
+"""The most bytes, roughly, in a value, in metadata or in annotations."""
+MAX_JSON_DEPTH: Final = 64
+"""The deepest nesting of lists and objects."""
+MAX_NAME_LENGTH: Final = 512
+"""The most characters in a tenant, user, id, key, path segment, source or kind."""
+MAX_PATH_DEPTH: Final = 64
+"""The most segments in a path."""
+MAX_BATCH: Final = 10_000
+"""The most items in a write, a page, a search or a list of ids."""
+MAX_VECTOR_WIDTH: Final = 16_384
+"""The most components in a vector."""
+
+_MAX_INTEGER_BITS = 4096
+
+
+def utf8_size(what: str, text: str) -> int:
+    if text.isascii():
+        return len(text)
+    try:
+        return len(text.encode())
+    except UnicodeEncodeError as error:
+        raise InvalidInput(
+            f"{what} has a lone surrogate at position {error.start}, which is not valid "
+            "Unicode; decode its source again, or replace the character"
+        ) from None
+
+
+def check_text(what: str, text: object) -> None:
+    if not isinstance(text, str):
+        raise InvalidInput(f"{what} must be a string, not {type(text).__name__}")
+    if len(text) > MAX_TEXT_BYTES or utf8_size(what, text) > MAX_TEXT_BYTES:
+        raise LimitExceeded(f"{what} is over {MAX_TEXT_BYTES:,} bytes; split it into parts")
+
+
+def check_name(what: str, name: object) -> None:
+    if not isinstance(name, str):
+        raise InvalidInput(f"{what} must be a string, not {type(name).__name__}")
+    if not name:
+        raise InvalidInput(f"{what} must not be empty")
+    if len(name) > MAX_NAME_LENGTH:
+        raise LimitExceeded(f"{what} is over {MAX_NAME_LENGTH} characters; shorten or hash it")
+    utf8_size(what, name)
+
+
+def as_names(what: str, names: object, most: int = MAX_BATCH) -> tuple[str, ...]:
+    # A bare string would be read one character at a time.
+    if isinstance(names, str | bytes | Mapping) or not isinstance(names, Iterable):
+        raise InvalidInput(f"{what} must be a list or tuple of strings, not {type(names).__name__}")
+    result = tuple(names)
+    if len(result) > most:
+        raise LimitExceeded(f"{what} has over {most:,} items; send fewer at a time")
+    for name in result:
+        check_name(f"each item of {what}", name)
+    return result
+
+
+def check_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InvalidInput(f"{what} must be one of {', '.join(sorted(choices))}")
+
+
+def check_count(what: str, count: object, least: int = 0, most: int = MAX_BATCH) -> None:
+    if not isinstance(count, int) or isinstance(count, bool) or count < least:
+        raise InvalidInput(f"{what} must be a whole number, {least} or more")
+    if count > most:
+        raise LimitExceeded(f"{what} must be at most {most:,}")
+
+
+def as_utc(what: str, moment: object) -> datetime:
+    if not isinstance(moment, datetime):
+        raise InvalidInput(f"{what} must be a datetime, not {type(moment).__name__}")
+    if moment.utcoffset() is None:
+        raise InvalidInput(f"{what} has no time zone; add one, such as tzinfo=datetime.UTC")
+    try:
+        return moment.astimezone(UTC)
+    except OverflowError:
+        raise InvalidInput(f"{what} falls outside the years 1 to 9999 in UTC") from None
+
+
+def as_vector(vector: Any) -> array[float]:
+    try:
+        if isinstance(vector, str | bytes):
+            raise TypeError
+        result = array("f", vector)
+    except (TypeError, ValueError, OverflowError):
+        raise InvalidInput("a vector must be a flat sequence of numbers") from None
+    if len(result) > MAX_VECTOR_WIDTH:
+        raise LimitExceeded(f"a vector may have at most {MAX_VECTOR_WIDTH:,} components")
+    if not result or not math.isfinite(sum(result)):
+        raise InvalidInput("a vector must not be empty, and its components must be finite")
+    return result
+
+
+def as_json(what: str, value: object) -> Any:
+    """Return a private copy of `value` that survives a JSON round trip unchanged."""
+    room = MAX_JSON_BYTES
+
+    def copy(item: object, depth: int) -> Any:
+        nonlocal room
+        room -= utf8_size(what, item) + 2 if isinstance(item, str) else 2
+        if room < 0:
+            raise LimitExceeded(f"{what} is over {MAX_JSON_BYTES:,} bytes; split it into parts")
+        if item is None or isinstance(item, str):
+            return item
+        if isinstance(item, int) and item.bit_length() <= _MAX_INTEGER_BITS:
+            return item
+        if isinstance(item, float) and math.isfinite(item):
+            return item
+        if not isinstance(item, list | tuple | Mapping):
+            found = "NaN, infinity or a huge number" if isinstance(item, int | float) else None
+            raise InvalidInput(
+                f"{what} is not JSON: it holds {found or 'a ' + type(item).__name__}; convert "
+                "that to a string, number, boolean, list or dict"
+            )
+        if depth >= MAX_JSON_DEPTH:
+            raise LimitExceeded(f"{what} nests over {MAX_JSON_DEPTH} levels deep; flatten it")
+        if not isinstance(item, Mapping):
+            return [copy(member, depth + 1) for member in item]
+        if not all(isinstance(name, str) for name in item):
+            raise InvalidInput(f"{what} is not JSON: it has a key that is not a string")
+        return {copy(name, depth): copy(member, depth + 1) for name, member in item.items()}
+
+    return copy(value, 0)
+
+
+def as_json_object(what: str, value: object) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise InvalidInput(f"{what} must be a dict, not {type(value).__name__}")
+    result: dict[str, Any] = as_json(what, value)
+    return result

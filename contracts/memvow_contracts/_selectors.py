@@ -1,0 +1,179 @@
+"""How a call addresses records."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from . import _checks as checks
+from ._errors import InvalidInput
+from ._records import ALL_STATUSES, VISIBLE_STATUSES, Record, Status
+
+
+def _same_json(left: Any, right: Any) -> bool:
+    return bool(left == right) and isinstance(left, bool) == isinstance(right, bool)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Selector:
+    """Addresses the records that meet all of its criteria.
+
+    With no criterion it selects nothing; `everything=True` is the way to say all. `statuses` and
+    `include_expired` only adjust what the criteria select.
+    """
+
+    everything: bool = False
+    ids: Sequence[str] | None = None
+    path: tuple[str, ...] = ()
+    """A prefix of whole segments; with `key`, the exact path."""
+    key: str | None = None
+    source: str | None = None
+    kinds: Sequence[str] | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    """Each of these must be present and equal."""
+    lineage: str | None = None
+    pinned: bool | None = None
+    observed_from: datetime | None = None
+    """Inclusive."""
+    observed_until: datetime | None = None
+    """Exclusive."""
+    statuses: Sequence[Status] | None = None
+    """By default the visible ones for a read or search, and all for a delete or forget."""
+    include_expired: bool = False
+    """For a read or search. A delete or forget always reaches expired records."""
+
+    def __post_init__(self) -> None:
+        fields = self.__dict__
+        if not isinstance(self.everything, bool) or not isinstance(self.include_expired, bool):
+            raise InvalidInput("everything and include_expired must be True or False")
+        if self.pinned is not None and not isinstance(self.pinned, bool):
+            raise InvalidInput("pinned must be True, False or None")
+        for name in ("ids", "kinds", "statuses"):
+            if fields[name] is not None:
+                fields[name] = checks.as_names(name, fields[name])
+        for status in self.statuses or ():
+            checks.check_choice("each status", status, ALL_STATUSES)
+        for name in ("key", "source", "lineage"):
+            if fields[name] is not None:
+                checks.check_name(name, fields[name])
+        for name in ("observed_from", "observed_until"):
+            if fields[name] is not None:
+                fields[name] = checks.as_utc(name, fields[name])
+        if self.observed_from and self.observed_until and self.observed_until < self.observed_from:
+            raise InvalidInput("observed_until is before observed_from; swap or correct them")
+        if self.path != ():
+            fields["path"] = checks.as_names("path", self.path, checks.MAX_PATH_DEPTH)
+        if self.metadata != {}:
+            fields["metadata"] = checks.as_json_object("metadata", self.metadata)
+        fields["_ids"] = None if self.ids is None else frozenset(self.ids)
+        fields["_criteria"] = frozenset(
+            [name for name in _OPTIONAL_CRITERIA if fields[name] is not None]
+            + [name for name in ("everything", "path", "metadata") if fields[name]]
+        )
+
+    @property
+    def criteria(self) -> frozenset[str]:
+        """The names of the criteria that are set."""
+        criteria: frozenset[str] = self.__dict__["_criteria"]
+        return criteria
+
+    def addresses(self, record: Record) -> bool:
+        """Whether a delete or forget reaches `record`."""
+        ids = self.__dict__["_ids"]
+        return (
+            bool(self.criteria)
+            and (ids is None or record.id in ids)
+            and record.path[: len(self.path)] == self.path
+            and (self.key is None or (record.key == self.key and record.path == self.path))
+            and (self.source is None or self.source in record.sources)
+            and (self.kinds is None or record.kind in self.kinds)
+            and (self.lineage is None or record.lineage == self.lineage)
+            and (self.pinned is None or record.pinned == self.pinned)
+            and (self.statuses is None or record.status in self.statuses)
+            and (self.observed_from is None or record.observed_at >= self.observed_from)
+            and (self.observed_until is None or record.observed_at < self.observed_until)
+            and all(
+                name in record.metadata and _same_json(record.metadata[name], wanted)
+                for name, wanted in self.metadata.items()
+            )
+        )
+
+    def shows(self, record: Record, now: datetime) -> bool:
+        """Whether a read or search at `now` may return `record`."""
+        return (
+            (self.statuses is not None or record.status in VISIBLE_STATUSES)
+            and (self.include_expired or record.expires_at is None or record.expires_at > now)
+            and self.addresses(record)
+        )
+
+    def __repr__(self) -> str:
+        return f"<Selector by {', '.join(sorted(self.criteria)) or 'nothing'}>"
+
+
+_OPTIONAL_CRITERIA = (
+    "ids",
+    "key",
+    "source",
+    "kinds",
+    "lineage",
+    "pinned",
+    "observed_from",
+    "observed_until",
+)
+
+EVERYTHING = Selector(everything=True)
+"""Selects every record of the scope."""
+
+
+@dataclass(frozen=True, repr=False)
+class Query:
+    """A search for at most `k` of the records that `where` shows, by text, vector or both."""
+
+    text: str = ""
+    k: int = field(default=10, kw_only=True)
+    where: Selector = field(default=EVERYTHING, kw_only=True)
+    vector: Sequence[float] | None = field(default=None, kw_only=True)
+    embedder: str | None = field(default=None, kw_only=True)
+    """Only records with this `embedder` are compared with `vector`."""
+    min_similarity: float = field(default=0.0, kw_only=True)
+    """A record that shares no word with `text` needs a cosine above this."""
+    vector_weight: float = field(default=0.6, kw_only=True)
+    """A hint: the vector's share of the score, from 0 to 1, when there is text too."""
+    half_life: timedelta | None = field(default=None, kw_only=True)
+    """A hint: favour recent records, by a bonus that halves at this age."""
+
+    def __post_init__(self) -> None:
+        checks.check_text("the query", self.text)
+        checks.check_count("k", self.k)
+        if not isinstance(self.where, Selector):
+            raise InvalidInput(f"where must be a Selector, not {type(self.where).__name__}")
+        if self.vector is not None:
+            self.__dict__["vector"] = checks.as_vector(self.vector)
+        if self.embedder is not None:
+            checks.check_name("embedder", self.embedder)
+        for name, least in (("min_similarity", -1), ("vector_weight", 0)):
+            number = getattr(self, name)
+            if not isinstance(number, int | float) or not least <= number <= 1:
+                raise InvalidInput(f"{name} must be a number from {least} to 1")
+        if self.half_life is not None and (
+            not isinstance(self.half_life, timedelta) or self.half_life <= timedelta(0)
+        ):
+            raise InvalidInput("half_life must be a positive timedelta")
+
+    def __repr__(self) -> str:
+        return f"<Query for {self.k}, {len(self.text)} characters>"
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """Names one change, so that sending it again replays its result."""
+
+    id: str
+    fingerprint: str = field(repr=False)
+    """Stands for the request. The same id with another fingerprint is a conflict."""
+
+    def __post_init__(self) -> None:
+        checks.check_name("an operation id", self.id)
+        checks.check_name("an operation's fingerprint", self.fingerprint)

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+# Use the system's certificates, as pip does, so that a company's package mirror works.
+export UV_NATIVE_TLS := true
+
+.PHONY: install demo test lint lock
+
+install: .venv/.installed
+
+demo: install
+	$(BIN)/python examples/five_frameworks.py
+
+test: install
+	$(BIN)/pytest -n 2 --dist loadfile -q
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: $(UV)
+	$(UV) pip compile -q pyproject.toml requirements/dev.in --extra all --universal \
+		--python-version 3.11 --no-header --no-annotate -o requirements/dev.txt
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install -q uv
+
+.venv/.installed: pyproject.toml requirements/dev.txt | $(UV)
+	test -d .venv || $(UV) venv -q --python $(PYTHON) .venv
+	$(UV) pip install -q --compile-bytecode --python .venv -r requirements/dev.txt -e .
+	touch $@

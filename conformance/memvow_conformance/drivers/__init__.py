@@ -1,0 +1,5 @@
+"""One small driver for each framework: its real runner, with a scripted model."""
+
+from ._driver import Conversation, Driver, ToolCall
+
+__all__ = ["Conversation", "Driver", "ToolCall"]

@@ -1,0 +1,127 @@
+"""Turns a value into keyed digests.
+
+A digest is a kind, then a 128-bit keyed BLAKE2b. One that is sought inside other text goes on
+with an anchor, a checksum and its length in words, which tell a search where hashing is worthwhile.
+The anchor has only 12 bits, for two words, so that very many pairs of words share each one.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from hashlib import blake2b
+from itertools import groupby
+from typing import Any
+
+from .folding import symbols
+from .substance import VERBS, is_identifier, is_short, json_document, parts_of
+from .words import OWNER, POSSESSIVE, SUBJECT, words_of
+
+WHOLE = "w"
+JSON_VALUE = "j"
+PHRASE = "s"
+IDENTIFIER = "i"
+PREDICATE = "p"
+"""What follows "I". It is refused only where the user is its subject."""
+POSSESSION = "o"
+"""What follows "my". It is refused only where the user is its owner."""
+
+ANCHOR_MASK, CHECKSUM_MASK = 0xFFF, 0xFFFF
+ANCHOR, CHECKSUM, LENGTH = slice(33, 36), slice(36, 40), slice(40, None)
+
+
+class Hasher:
+    """Makes the digests of one key."""
+
+    def __init__(self, key: bytes) -> None:
+        self._keyed = blake2b(key=blake2b(key, person=b"memvow values 1").digest(), digest_size=16)
+
+    def number(self, word: str) -> int:
+        """A keyed number for a word. Only sums of several are ever stored."""
+        return int(self._hash("n", word)[1:8], 16)
+
+    def whole(self, text: str, words: Sequence[str]) -> str:
+        """The digest of an entire text. Only between numbers does it matter where words end."""
+        if not words:
+            return self._hash(WHOLE, symbols(text))
+        letters = "".join(words).replace(POSSESSIVE, "")
+        numbers = [str(len(word)) for word in words if "0" <= word < ":"]
+        return self._hash(WHOLE, " ".join((letters, *numbers)))
+
+    def json_value(self, value: Any) -> str:
+        """The digest of a JSON value, whatever the order of its keys or the form of its strings."""
+        return self._hash(JSON_VALUE, json.dumps(_canonical(value)))
+
+    def run(
+        self, kind: str, words: Sequence[str], number: Callable[[str], int] | None = None
+    ) -> str:
+        """The digest of consecutive words. `number` may be a cache of the method of that name."""
+        digest = self._hash(kind, " ".join(words))
+        if len(words) == 1:
+            return digest
+        numbers = list(map(number or self.number, words))
+        anchor = (3 * numbers[0] + numbers[1]) & ANCHOR_MASK
+        return f"{digest}{anchor:03x}{(sum(numbers) >> 12) & CHECKSUM_MASK:04x}{len(words)}"
+
+    def _hash(self, kind: str, text: str) -> str:
+        state = self._keyed.copy()
+        state.update((kind + text).encode("utf-8", "surrogatepass"))
+        return kind + state.hexdigest()
+
+
+def value_digests(key: bytes, text: str, value: Any = None) -> tuple[str, ...]:
+    """The sorted digests of a record's text and JSON value."""
+    hasher = Hasher(key)
+    digests = set()
+    if not is_empty(value):
+        digests.add(hasher.json_value(value))
+    if isinstance(document := json_document(text), dict | list) and document:
+        with suppress(RecursionError):  # Too deep to be any record's value.
+            digests.add(hasher.json_value(document))
+    if not text.strip() and isinstance(value, str):
+        text = value
+    if text.strip():
+        digests.add(hasher.whole(text, words_of(text)))
+    for part in {text, *parts_of(text), *parts_of(value)}:
+        digests.update(hasher.run(kind, words) for kind, words in _runs(part))
+    return tuple(sorted(digests))
+
+
+def is_empty(value: Any) -> bool:
+    """Whether a JSON value holds nothing to forget. Zero and false are something."""
+    return not value.strip() if isinstance(value, str) else value in (None, {}, [], ())
+
+
+def _runs(text: str) -> Iterator[tuple[str, Sequence[str]]]:
+    written = words_of(text)
+    if not written or is_short(written):
+        return
+    for words in (written, _join_digit_groups(written)):
+        if is_identifier(text, words):
+            yield IDENTIFIER, words
+        elif words[0] == SUBJECT and len(words) > 2:
+            yield PREDICATE, words[1:]
+        elif words[0] == OWNER and len(words) > 3:
+            yield POSSESSION, words[1:]
+        elif words[0] in VERBS and words[1] not in VERBS:
+            yield PREDICATE, words
+        else:
+            yield PHRASE, words
+
+
+def _join_digit_groups(words: Sequence[str]) -> list[str]:
+    """A phone or card number, as it is also written: without its spaces and hyphens."""
+    joined: list[str] = []
+    for is_group, run in groupby(words, lambda word: len(word) > 2 and "0" <= word < ":"):
+        joined += ["".join(run)] if is_group else run
+    return joined
+
+
+def _canonical(value: Any) -> Any:
+    if isinstance(value, str):
+        return " ".join(words_of(value)) or symbols(value)
+    if isinstance(value, dict):
+        fields = ([_canonical(name), _canonical(inner)] for name, inner in value.items())
+        return {"": sorted(fields, key=json.dumps)}
+    if isinstance(value, list | tuple):
+        return [_canonical(inner) for inner in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,130 @@
+"""Searches a text for the digests of one key, in time linear in the text."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar
+
+from memvow_contracts import Tombstone
+
+from .context import Passage
+from .digests import (
+    ANCHOR,
+    ANCHOR_MASK,
+    CHECKSUM,
+    CHECKSUM_MASK,
+    IDENTIFIER,
+    LENGTH,
+    Hasher,
+    is_empty,
+)
+from .folding import fold
+from .substance import is_distinctive
+from .words import folded_words, token_words
+
+_T = TypeVar("_T")
+_MEMO_ENTRIES, _MEMO_WORD_LENGTH = 4096, 40
+
+
+class _Memo(dict[str, _T]):
+    """A bounded cache whose hits cost one dict lookup. A race between threads only recomputes."""
+
+    def __init__(self, compute: Callable[[str], _T]) -> None:
+        self._compute = compute
+
+    def __missing__(self, word: str) -> _T:
+        result = self._compute(word)
+        if len(word) <= _MEMO_WORD_LENGTH:
+            if len(self) >= _MEMO_ENTRIES:
+                self.clear()
+            self[word] = result
+        return result
+
+
+class Index:
+    """The tombstones that share a key."""
+
+    def __init__(self, key: bytes, tombstones: Iterable[Tombstone]) -> None:
+        self._hasher = Hasher(key)
+        self._read = _Memo(token_words).__getitem__
+        self._number = _Memo(self._hasher.number).__getitem__
+        self._ids: dict[str, tuple[str, ...]] = {}
+        self._lengths: dict[int, set[int]] = {}
+        """By anchor."""
+        self._kinds: dict[tuple[int, int], str] = {}
+        """By length and checksum."""
+        self._has_lone_words = False
+        for tombstone in tombstones:
+            for digest in tombstone.digests:
+                self._ids[digest] = (*self._ids.get(digest, ()), tombstone.id)
+                if digits := digest[LENGTH]:
+                    length = int(digits)
+                    self._lengths.setdefault(int(digest[ANCHOR], 16), set()).add(length)
+                    shape = length, int(digest[CHECKSUM], 16)
+                    if digest[0] not in (kinds := self._kinds.get(shape, "")):
+                        self._kinds[shape] = kinds + digest[0]
+                elif digest[0] == IDENTIFIER:
+                    self._has_lone_words = True
+
+    def find(self, text: str, *, whole: bool) -> set[str]:
+        """The ids of the tombstones that refuse the text."""
+        folded = fold(text)
+        words = folded_words(folded, self._read)
+        found = set(self._ids.get(self._hasher.whole(text, words), ()) if whole else ())
+        if candidates := self._candidates(words):
+            passage = Passage(folded, self._read)
+            for digest in {match[0] for match in self._matches(words, passage, candidates)}:
+                found.update(self._ids[digest])
+        return found
+
+    def find_value(self, value: Any) -> set[str]:
+        """The ids of the tombstones of this very JSON value."""
+        return set(() if is_empty(value) else self._ids.get(self._hasher.json_value(value), ()))
+
+    def locate(self, pieces: Sequence[str]) -> Iterator[range]:
+        """For each forgotten value in the joined pieces, the pieces that it lies in."""
+        folded_pieces = [fold(piece) for piece in pieces]
+        ends = list(accumulate(map(len, folded_pieces)))
+        folded = "".join(folded_pieces)
+        words, passage = folded_words(folded, self._read), Passage(folded, self._read)
+        for _, start, end in self._matches(words, passage, self._candidates(words)):
+            first, last = (bisect_right(ends, passage.offsets[at]) for at in (start, end - 1))
+            yield range(first, last + 1)
+
+    def _candidates(self, words: Sequence[str]) -> list[tuple[str, int, int]]:
+        """The kinds and places of the runs that have some digest's anchor, length and checksum."""
+        candidates = []
+        numbers = list(map(self._number, words))
+        sums = [0, *accumulate(numbers)]
+        count, lengths, kinds = len(words), self._lengths.get, self._kinds.get
+        for start, (first, second) in enumerate(pairwise(numbers)):
+            for length in lengths((3 * first + second) & ANCHOR_MASK, ()):
+                if (end := start + length) <= count:
+                    checksum = ((sums[end] - sums[start]) >> 12) & CHECKSUM_MASK
+                    for kind in kinds((length, checksum), ""):
+                        candidates.append((kind, start, end))
+        if self._has_lone_words:
+            candidates += [
+                (IDENTIFIER, at, at + 1)
+                for at, word in enumerate(words)
+                if len(word) > 5
+                and is_distinctive(word)
+                and self._hasher.run(IDENTIFIER, [word]) in self._ids
+            ]
+        return candidates
+
+    def _matches(
+        self, words: Sequence[str], passage: Passage, candidates: Iterable[tuple[str, int, int]]
+    ) -> Iterator[tuple[str, int, int]]:
+        # Repetitive text can hold a long value at every word. Hashing each would be quadratic.
+        matched_until: dict[tuple[str, int], tuple[int, Sequence[str]]] = {}
+        for kind, start, end in candidates:
+            shape = kind, end - start
+            until, opening = matched_until.get(shape, (0, ()))
+            if end - start > 32 and start < until and words[start : start + 8] == opening:
+                continue
+            if passage.states(kind, start, end):
+                digest = self._hasher.run(kind, words[start:end], self._number)
+                if digest in self._ids:
+                    matched_until[shape] = end, words[start : start + 8]
+                    yield digest, start, end

@@ -1,0 +1,107 @@
+"""Judges, which recognise a forgotten value that is said again in other words.
+
+A judge is any callable `judge(text, forgotten)` that returns the index of the forgotten text
+that `text` paraphrases, or None.
+"""
+
+import heapq
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from memvow_contracts import InvalidInput
+
+from ._matching.v1.substance import content_words, is_short, parts_of
+from ._matching.v1.words import words_of
+from ._models import TextModel
+
+__all__ = ["EntailmentJudge"]
+
+_CANDIDATES_PER_SENTENCE = 4
+_BATCH = 8
+_ROOT_LENGTH = 4
+_THE_USER = re.compile(r"\b(?:the\s+)?user(['’]s)?\b", re.I)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class EntailmentJudge:
+    """Asks a local entailment model whether a sentence implies a forgotten one.
+
+    `model` is a name on the Hugging Face Hub, downloaded now if it is not cached, or a folder. The
+    default reads English only. `threshold` is the probability of entailment that counts as a
+    paraphrase. The model sees only sentences that share a word root, and at most `max_pairs` pairs
+    of them in a call, the closest first. The judge keeps no text, and threads may share it.
+
+    Needs the `embed` extra, and raises `MissingExtra` without it.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = "cross-encoder/nli-deberta-v3-xsmall",
+        *,
+        threshold: float = 0.9,
+        max_pairs: int = 32,
+    ) -> None:
+        if not 0 < threshold <= 1 or max_pairs < 1:
+            raise InvalidInput("Pass a threshold above 0 and up to 1, and max_pairs of 1 or more.")
+        self._threshold, self._max_pairs = threshold, max_pairs
+        self._model = TextModel(model)
+        labels = self._model.config.get("id2label", {})
+        columns = {label.lower(): int(column) for column, label in labels.items()}
+        if "entailment" not in columns:
+            raise InvalidInput(f"The model {model} has no 'entailment' label. Choose an NLI model.")
+        self._column = columns["entailment"]
+
+    def __call__(self, text: str, forgotten: Sequence[str]) -> int | None:
+        """The index of the forgotten text that `text` paraphrases, or None."""
+        pairs = heapq.nlargest(self._max_pairs, _related_pairs(text, forgotten))
+        for start in range(0, len(pairs), _BATCH):
+            batch = pairs[start : start + _BATCH]
+            logits, _ = self._model.run(
+                [(_as_said(new), _as_said(old)) for _, new, old, _ in batch]
+            )
+            odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+            entailment = odds[:, self._column] / odds.sum(axis=1)
+            if entailment.max() >= self._threshold:
+                return batch[int(entailment.argmax())][3]
+        return None
+
+
+def _related_pairs(text: str, forgotten: Sequence[str]) -> Iterator[tuple[float, str, str, int]]:
+    """Closeness, a sentence of the text, a forgotten sentence, and the index of its text."""
+    sentences = {sentence: _roots(sentence) for sentence in _statements(text)}
+    wanted = set().union(*sentences.values())
+    holders: dict[str, list[tuple[str, int, int]]] = defaultdict(list)
+    for index, old in enumerate(forgotten):
+        if wanted.isdisjoint(word[:_ROOT_LENGTH] for word in words_of(old)):
+            continue
+        for statement in _statements(old):
+            roots = _roots(statement)
+            for root in roots & wanted:
+                holders[root].append((statement, index, len(roots)))
+    for sentence, roots in sentences.items():
+        closeness: Counter[tuple[str, int]] = Counter()
+        for root in sorted(roots):
+            # A root counts for more if it is rare, and if it is much of the forgotten sentence.
+            for statement, index, size in holders[root]:
+                closeness[statement, index] += 1_000_000 // (len(holders[root]) * size)
+        for (statement, index), score in closeness.most_common(_CANDIDATES_PER_SENTENCE):
+            yield score, sentence, statement, index
+
+
+def _statements(text: str) -> list[str]:
+    """A very short text is left out: nearly any mention of "Oslo" would entail it."""
+    return list(parts_of(text)) or ([] if is_short(words_of(text)) else [text])
+
+
+def _roots(sentence: str) -> set[str]:
+    return {word[:_ROOT_LENGTH] for word in content_words(words_of(sentence))}
+
+
+def _as_said(sentence: str) -> str:
+    """The model does not know that "the user" and "I" are one person."""
+    sentence = _THE_USER.sub(lambda user: "my" if user[1] else "I", sentence)
+    return _SURROGATE.sub("", sentence).strip()

@@ -1,8 +1,10 @@
 import os
+import uuid
 
 import pytest
 
 import memvow
+from scripts.throwaway_postgres import ThrowawayPostgres, create_database
 
 os.environ.update(
     ANONYMIZED_TELEMETRY="false",
@@ -34,3 +36,30 @@ def ann(store):
 @pytest.fixture
 def bob(store):
     return store.scope(tenant="acme", user="bob@example.com")
+
+
+@pytest.fixture(scope="session")
+def postgres_server_url():
+    if url := os.environ.get("MEMVOW_TEST_POSTGRES"):
+        yield url
+        return
+    if ThrowawayPostgres.binaries() is None:
+        missing = pytest.fail if os.environ.get("CI") else pytest.skip
+        missing("install PostgreSQL, or set MEMVOW_TEST_POSTGRES to a server's URL")
+    with ThrowawayPostgres() as server:
+        yield server.url
+
+
+@pytest.fixture
+def postgres_url(postgres_server_url):
+    """A fresh database, owned by a role that is not a superuser."""
+    with create_database(postgres_server_url, f"memvow_{uuid.uuid4().hex}") as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store_url(request, tmp_path):
+    """A fresh store's address, on each database in turn."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres_url")
+    return str(tmp_path / "memory.db")

@@ -1,0 +1,1 @@
+"""Adapters from memvow to each host. Importing this package loads none of them."""

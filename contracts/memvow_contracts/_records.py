@@ -89,7 +89,7 @@ class Record:
 
     def revised(self, **changes: Any) -> Draft:
         """A draft that updates this record with `changes`, if it is still at this version."""
-        kept = {name: getattr(self, name) for name in DRAFT_FIELDS}
+        kept = {name: getattr(self, name) for name in _DRAFT_FIELDS}
         if changes.get("text", self.text) != self.text:
             kept.update(vector=None, embedder=None)
         return Draft(**{**kept, "id": self.id, "expected_version": self.version, **changes})
@@ -173,7 +173,7 @@ class Draft:
         return f"<Draft {self.id or 'new'}, {len(self.text)} characters>"
 
 
-DRAFT_FIELDS: Final = tuple(
+_DRAFT_FIELDS: Final = tuple(
     name
     for name in Record.__dataclass_fields__
     if name not in ("id", "scope", "version", "created_at", "recorded_at")

@@ -32,6 +32,8 @@ class Refusal:
 
     cause: Cause
     tombstones: tuple[str, ...] = ()
+    sequence: int | None = field(default=None, compare=False)
+    """That of the event which logged it, from which the `Store` tells its listeners."""
 
     def __str__(self) -> str:
         message = f"not stored: {_EXPLANATIONS[self.cause]}"

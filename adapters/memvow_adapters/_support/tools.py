@@ -1,0 +1,82 @@
+"""The tools that a model gets, the same in every host."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable
+from urllib.parse import unquote
+
+from memvow import Draft, InvalidInput, Memory, Selector
+
+TOOL_NAMES = ("remember", "recall", "forget")
+
+_RECALL_BUDGET = 2000
+_RECALL_COUNT = 10
+
+
+class MemoryTools:
+    """What the model got wrong, or may not do, is told to it. A failing store raises.
+
+    Only `recall` repeats a memory, and only inside the fence, which `Memory.screen` can redraw.
+    """
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+
+    @classmethod
+    def description(cls, name: str) -> str:
+        return inspect.getdoc(getattr(cls, name)) or ""
+
+    def remember(self, text: str) -> str:
+        """Save one fact about the user for later conversations, as a short, complete sentence."""
+        try:
+            (outcome,) = self._memory.remember_many([Draft(text, actor="model", trim=True)])
+        except InvalidInput as error:
+            return f"Not saved: {error}."
+        if outcome.record is None:
+            return "Not saved: the user asked for this to be forgotten. Do not try again."
+        held = " It waits for approval." if outcome.record.status == "held" else ""
+        left_out = " A part that the user asked to forget was left out." if outcome.refusal else ""
+        return f"Saved with id {outcome.id}.{left_out}{held}"
+
+    def recall(self, query: str) -> str:
+        """Search what is remembered about the user. Each result shows its id."""
+        try:
+            found = self._memory.context(
+                query, budget=_RECALL_BUDGET, k=_RECALL_COUNT, pinned=False
+            )
+        except InvalidInput as error:
+            return f"Not searched: {error}."
+        if found.left_out and not found.text:
+            return "The matching memories are too long to show."
+        return found.text or "No memory matches."
+
+    def forget(self, id: str) -> str:
+        """Forget one memory for good, by its id, when the user asks. It cannot be saved again."""
+        try:
+            record = self._memory.get(id) or self._memory.get(unquote(id).removeprefix("id="))
+        except InvalidInput:
+            record = None
+        if record is None:
+            return "No memory has that id. Use recall to find it."
+        self._memory.forget(Selector(ids=[record.id]))
+        return "Forgotten."
+
+
+def tool_functions(get_memory: Callable[[], Memory]) -> list[Callable[..., Awaitable[str]]]:
+    """The tools as plain async functions, for hosts that build a tool from a signature."""
+
+    async def remember(text: str) -> str:
+        return await asyncio.to_thread(MemoryTools(get_memory()).remember, text)
+
+    async def recall(query: str) -> str:
+        return await asyncio.to_thread(MemoryTools(get_memory()).recall, query)
+
+    async def forget(id: str) -> str:
+        return await asyncio.to_thread(MemoryTools(get_memory()).forget, id)
+
+    functions: list[Callable[..., Awaitable[str]]] = [remember, recall, forget]
+    for function in functions:
+        function.__doc__ = MemoryTools.description(function.__name__)
+    return functions

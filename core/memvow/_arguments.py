@@ -1,0 +1,27 @@
+"""Checks on the plain arguments that no type of the contract covers."""
+
+from __future__ import annotations
+
+import math
+
+from memvow_contracts import Draft, InvalidInput, LimitExceeded
+
+_MAX_REASON_LENGTH = 2000
+
+
+def check_type(what: str, value: object, expected: type) -> None:
+    if not isinstance(value, expected):
+        raise InvalidInput(f"{what} must be a {expected.__name__}, not {type(value).__name__}")
+
+
+def check_number(what: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
+        raise InvalidInput(f"{what} must be a number, 0 or more")
+
+
+def check_reason(reason: object) -> None:
+    if not isinstance(reason, str) or not reason.strip():
+        raise InvalidInput("reason must say, for the audit log, why the tombstone is lifted")
+    if len(reason) > _MAX_REASON_LENGTH:
+        raise LimitExceeded(f"reason is over {_MAX_REASON_LENGTH:,} characters; shorten it")
+    Draft(reason)  # refuses invalid Unicode

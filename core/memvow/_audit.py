@@ -1,0 +1,85 @@
+"""Checks a scope's log, and a receipt against it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from memvow_contracts import ALL_STATUSES, MAX_BATCH, Event, Receipt, Selector
+
+if TYPE_CHECKING:
+    from ._memory import Memory
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What `Memory.verify` found. It is true when there is no problem."""
+
+    problems: tuple[str, ...]
+    events: int
+    """How many events were checked."""
+
+    @property
+    def ok(self) -> bool:
+        """Whether everything checked out."""
+        return not self.problems
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+def verify(memory: Memory, receipt: Receipt | None) -> Verdict:
+    problems, count = [], 0
+    claimed = receipt.event if receipt else None
+    logged = first = last = None
+    rewritten: set[str] = set()
+    lifted: set[str] = set()
+    for event in memory.events():
+        count += 1
+        if event.hash != event.digest():
+            problems.append(f"event {event.sequence} was altered")
+        if not _follows(event, last):
+            problems.append(f"the log is broken before event {event.sequence}")
+        if claimed and event.sequence == claimed.sequence:
+            logged = event
+        elif logged:
+            rewritten.update(event.written)
+            lifted.update(event.tombstones if event.type == "allow" else ())
+        first, last = first or event, event
+
+    if receipt is None:
+        pass
+    elif claimed is None:
+        problems.append("the receipt records no change, so there is nothing to verify")
+    elif first and first.type == "erase" and first.sequence > claimed.sequence:
+        problems.append(f"the scope was erased at event {first.sequence}, and with it this entry")
+    elif logged != claimed or not _agrees(receipt, claimed):
+        problems.append("the receipt does not match the scope's log")
+    else:
+        problems += _undone(memory, receipt, rewritten, lifted)
+    return Verdict(tuple(problems), count)
+
+
+def _follows(event: Event, last: Event | None) -> bool:
+    if last is None:
+        return event.type == "erase" or (event.sequence, event.previous) == (1, "")
+    return (event.sequence, event.previous) == (last.sequence + 1, last.hash)
+
+
+def _agrees(receipt: Receipt, event: Event) -> bool:
+    action = "forget" if event.type == "import" else event.type
+    logged = (action, event.removed, event.written, event.tombstones, event.counts)
+    claimed = (receipt.removed, receipt.trimmed, receipt.tombstones, receipt.counts)
+    return logged == (receipt.action, *claimed) and not receipt.dry_run
+
+
+def _undone(memory: Memory, receipt: Receipt, rewritten: set[str], lifted: set[str]) -> list[str]:
+    """What the store holds or lacks, against the receipt, that no later event accounts for."""
+    gone = [id for id in receipt.removed if id not in rewritten]
+    problems = []
+    for start in range(0, len(gone), MAX_BATCH):
+        ids = gone[start : start + MAX_BATCH]
+        back = memory.records(Selector(ids=ids, statuses=ALL_STATUSES, include_expired=True))
+        problems += [f"record {record.id} is back" for record in back]
+    missing = set(receipt.tombstones) - lifted - {each.id for each in memory.tombstones()}
+    return problems + [f"tombstone {id} is missing" for id in sorted(missing)]

@@ -1,0 +1,260 @@
+"""One user's memory: every verb, bound to a scope."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from memvow_contracts import (
+    EVERYTHING,
+    Draft,
+    Event,
+    Hit,
+    InvalidInput,
+    NotFound,
+    Operation,
+    OperationConflict,
+    Outcome,
+    Query,
+    Receipt,
+    Record,
+    Scope,
+    Selector,
+    Tombstone,
+)
+
+from . import _audit, _context, _recall, _screening, _writing
+from ._arguments import check_number, check_reason, check_type
+from ._paging import PAGE_SIZE, follow
+
+if TYPE_CHECKING:
+    from ._aio import AsyncMemory
+    from ._store import Store
+
+_PINNED = Selector(pinned=True)
+
+
+class Memory:
+    """The memory of one scope. Get one from `Store.scope`; no argument of any verb widens it."""
+
+    def __init__(self, store: Store, scope: Scope) -> None:
+        self._store = store
+        self._scope = scope
+        self._gateway = store.gateway
+
+    def __repr__(self) -> str:
+        return f"<Memory of {self._scope}>"
+
+    @property
+    def store(self) -> Store:
+        """The store that it belongs to."""
+        return self._store
+
+    @property
+    def scope(self) -> Scope:
+        """Whose memory it is."""
+        return self._scope
+
+    @property
+    def aio(self) -> AsyncMemory:
+        """The same verbs as coroutines, which run off the event loop."""
+        from ._aio import AsyncMemory
+
+        return AsyncMemory(self)
+
+    def remember(
+        self,
+        text: str,
+        *,
+        source: str | None = None,
+        operation: str | Operation | None = None,
+        **fields: Any,
+    ) -> Record:
+        """Store one memory. `fields` are those of `Draft`, such as `key` or `derived_from`.
+
+        Raises `Refused` if it was forgotten, and `VersionConflict` if `expected_version` is stale.
+        """
+        if unknown := fields.keys() - Draft.__dataclass_fields__.keys():
+            raise InvalidInput(f"a memory has no field {', '.join(sorted(unknown))}; see Draft")
+        if source is not None and "sources" not in fields:
+            fields["sources"], source = (source,), None
+        (outcome,) = self.remember_many([Draft(text, **fields)], source=source, operation=operation)
+        outcome.check()
+        if outcome.record is None:
+            raise NotFound("this operation already ran, and its record has since been removed")
+        return outcome.record
+
+    def remember_many(
+        self,
+        items: Iterable[str | Draft],
+        *,
+        source: str | None = None,
+        all_or_nothing: bool = False,
+        dry_run: bool = False,
+        operation: str | Operation | None = None,
+    ) -> list[Outcome]:
+        """Store a batch atomically, and return an outcome for each item.
+
+        A refusal or conflict spares the rest; with `all_or_nothing` it raises instead. A call that
+        repeats an `operation` changes nothing, and returns the first one's outcomes.
+        """
+        drafts = _writing.as_drafts(items, source)
+        return _writing.write(
+            self,
+            drafts,
+            all_or_nothing=all_or_nothing,
+            dry_run=dry_run,
+            operation=_writing.as_operation(operation, drafts, all_or_nothing),
+        )
+
+    def get(
+        self, id: str | None = None, *, key: str | None = None, path: Sequence[str] = ()
+    ) -> Record | None:
+        """The current record with this id, or this key and path; None if the scope has none."""
+        if (id is None) == (key is None):
+            raise InvalidInput("get takes either an id or a key")
+        where: Any = path
+        selector = Selector(ids=None if id is None else (id,), key=key, path=where)
+        return next(iter(self._gateway.read(self._scope, selector, limit=1).items), None)
+
+    def records(self, where: Selector = EVERYTHING) -> Iterator[Record]:
+        """Every current record, or those that `where` shows, oldest first."""
+        check_type("where", where, Selector)
+        read = self._gateway.read
+        return follow(lambda cursor: read(self._scope, where, limit=PAGE_SIZE, cursor=cursor))
+
+    def recall(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        where: Selector = EVERYTHING,
+        accept: Callable[[Record], bool] | None = None,
+        half_life: timedelta | None = None,
+    ) -> list[Hit]:
+        """The `k` memories that best fit `query`, or fewer, best first.
+
+        `where` and `accept` filter before the cut to `k`. `half_life` favours recent memories.
+        """
+        return _recall.recall(self, Query(query, k=k, where=where, half_life=half_life), accept)
+
+    def context(
+        self,
+        query: str,
+        *,
+        budget: int = 1000,
+        k: int = 20,
+        where: Selector = EVERYTHING,
+        pinned: bool = True,
+    ) -> _context.Context:
+        """The pinned memories, then those that fit `query`, fenced, in at most `budget` tokens."""
+        check_number("budget", budget)
+        check_type("the query", query, str)
+        always = list(self.records(_PINNED)) if pinned else []
+        # The query is often a whole message, and an odd one must not fail the turn.
+        words = _context.strip_context(query)[-20_000:].encode(errors="replace").decode()
+        found = [hit.record for hit in self.recall(words, k, where=where)]
+        return _context.render(always + found, budget, self._store._count_tokens)
+
+    def screen(self, texts: Sequence[str]) -> list[str]:
+        """Rid a conversation's earlier tool results of what is no longer remembered.
+
+        Each block that `context` rendered is drawn again from the current records, and forgotten
+        values are trimmed from the text around it.
+        """
+        return _screening.screen(self, texts)
+
+    def delete(
+        self,
+        id: str | Selector,
+        *,
+        expected_version: int | None = None,
+        dry_run: bool = False,
+        operation: str | Operation | None = None,
+    ) -> Receipt:
+        """Remove a record, or all that a selector addresses. It may be written again."""
+        selector = _as_selector(id)
+        return self._gateway.delete(
+            self._scope,
+            selector,
+            expected_version=expected_version,
+            dry_run=dry_run,
+            operation=_writing.as_operation(operation, selector, expected_version),
+        )
+
+    def forget(
+        self,
+        id: str | Selector | None = None,
+        *,
+        text: str | None = None,
+        source: str | None = None,
+        expected_version: int | None = None,
+        dry_run: bool = False,
+        operation: str | Operation | None = None,
+    ) -> Receipt:
+        """Remove a record, a text or a source, with its copies and all derived from it, for good.
+
+        A tombstone refuses it from then on. Raises `NotFound` for an unknown or foreign id.
+        """
+        if [id, text, source].count(None) != 2:
+            raise InvalidInput("forget takes exactly one of an id, text= and source=")
+        target: Selector | str
+        if text is not None:
+            target = Draft(text).text
+        else:
+            target = Selector(source=source) if id is None else _as_selector(id)
+        receipt = self._gateway.forget(
+            self._scope,
+            target,
+            expected_version=expected_version,
+            keep_text=self._store._judge is not None,
+            dry_run=dry_run,
+            operation=_writing.as_operation(operation, target, expected_version),
+        )
+        if isinstance(id, str) and not receipt.removed:
+            raise NotFound("this scope has no record with that id; to ban a value, pass text=")
+        return receipt
+
+    def replay(self, operation: Operation) -> list[Outcome] | Receipt | None:
+        """The result of the write, delete or forget that ran under `operation`, if one did."""
+        check_type("operation", operation, Operation)
+        options: dict[str, Any] = {"dry_run": True, "operation": operation}
+        try:
+            return list(self._gateway.write(self._scope, [], **options)) or None
+        except OperationConflict:
+            try:
+                return self._gateway.delete(self._scope, Selector(), **options)
+            except OperationConflict:
+                return self._gateway.forget(self._scope, Selector(), **options)
+
+    def tombstones(self) -> Iterator[Tombstone]:
+        """Every tombstone, oldest first."""
+        fetch = self._gateway.tombstones
+        return follow(lambda cursor: fetch(self._scope, limit=PAGE_SIZE, cursor=cursor))
+
+    def allow(self, tombstone_id: str, *, reason: str) -> Event:
+        """Lift a tombstone, so that its value may be written again. The log keeps `reason`."""
+        check_type("the tombstone's id", tombstone_id, str)
+        check_reason(reason)
+        return self._gateway.allow(self._scope, tombstone_id, reason=reason)
+
+    def erase(self, *, dry_run: bool = False) -> Receipt:
+        """Empty the scope, tombstones and log included, and refuse all observed before now."""
+        return self._gateway.erase(self._scope, dry_run=dry_run)
+
+    def events(self, after: int = 0) -> Iterator[Event]:
+        """The log, from the event after sequence `after`. A listener catches up from here."""
+        while events := self._gateway.events(self._scope, after=after, limit=PAGE_SIZE):
+            yield from events
+            after = events[-1].sequence
+
+    def verify(self, receipt: Receipt | None = None) -> _audit.Verdict:
+        """Check the log's hash chain and, given a receipt, that it is true and still holds."""
+        if receipt is not None:
+            check_type("receipt", receipt, Receipt)
+        return _audit.verify(self, receipt)
+
+
+def _as_selector(target: str | Selector) -> Selector:
+    return target if isinstance(target, Selector) else Selector(ids=(target,))

@@ -1,0 +1,42 @@
+"""Finds the provider for a path or URL."""
+
+from __future__ import annotations
+
+import os
+from importlib.metadata import entry_points
+from typing import Any
+
+from memvow_contracts import InvalidInput, MemoryProvider
+
+_BUILT_IN = ("sqlite", "postgresql", "postgres")
+_BUILT_IN_OPTIONS = frozenset({"key", "create", "cache_bytes", "timeout"})
+
+
+def open_provider(target: str | os.PathLike[str], **options: Any) -> MemoryProvider:
+    """Open the provider behind a path, a database URL, a server URL or a registered scheme.
+
+    The reference provider takes `key`, `create`, `cache_bytes` and `timeout` (the seconds to wait
+    for a lock); a server takes `token`. Another scheme's factory, registered under the entry point
+    group `memvow.providers`, is called with the URL and the options that are not None.
+    """
+    address = os.fspath(target) if isinstance(target, os.PathLike) else target
+    if not isinstance(address, str) or not address.strip() or "\0" in address:
+        raise InvalidInput('the store must be a path or a URL, such as "memory.db"')
+    given = {name: value for name, value in options.items() if value is not None}
+    scheme = address.partition("://")[0].lower() if "://" in address else "sqlite"
+    if scheme.partition("+")[0] in _BUILT_IN:
+        if unknown := given.keys() - _BUILT_IN_OPTIONS:
+            raise InvalidInput(f"a database store has no option {', '.join(sorted(unknown))}")
+        # Imported here so that `import memvow` does not wait for SQLAlchemy.
+        from ._sql.urls import connect
+
+        return connect(address, **given)
+
+    registered = entry_points(group="memvow.providers")
+    if scheme not in registered.names:
+        known = ", ".join(sorted({*_BUILT_IN, *registered.names}))
+        raise InvalidInput(f"no provider serves {scheme[:32]}://; install one, or use {known}")
+    # Only a local database can be made by mistake.
+    given.pop("create", None)
+    provider: MemoryProvider = registered[scheme].load()(address, **given)
+    return provider

@@ -1,0 +1,73 @@
+"""Brings text that a conversation already holds up to date with the store."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from memvow_contracts import MAX_BATCH, MAX_TEXT_BYTES, Draft, InvalidInput, Selector
+
+from ._context import redraw, split_blocks
+
+if TYPE_CHECKING:
+    from ._memory import Memory
+
+_PIECE = MAX_TEXT_BYTES // 4  # in characters, of up to four bytes each
+_PIECES_PER_CALL = 32
+
+
+def screen(memory: Memory, texts: Sequence[str]) -> list[str]:
+    if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
+        raise InvalidInput("screen takes a list of strings")
+    parsed = [split_blocks(text) for text in texts]
+    ids = list({id for _, blocks in parsed for block in blocks for id in block if _is_id(id)})
+    live = {
+        record.id: record
+        for start in range(0, len(ids), MAX_BATCH)
+        for record in memory.records(Selector(ids=ids[start : start + MAX_BATCH]))
+    }
+    prose = [piece for pieces, _ in parsed for piece in pieces]
+    kept = dict(zip(prose, without_forgotten(memory, prose), strict=True))
+    return [
+        "".join(
+            kept[piece] + redraw(block, live)
+            for piece, block in itertools.zip_longest(pieces, blocks, fillvalue=[])
+            if isinstance(piece, str)
+        )
+        for pieces, blocks in parsed
+    ]
+
+
+def without_forgotten(memory: Memory, texts: Sequence[str]) -> list[str]:
+    """Each text as a write with `trim` would store it. Only the provider has the key to ask."""
+    split = [list(_pieces(text)) for text in texts]
+    distinct = list({piece for pieces in split for piece in pieces if piece.strip()})
+    trimmed = {}
+    size = _PIECES_PER_CALL if sum(map(len, distinct)) > _PIECE * _PIECES_PER_CALL else MAX_BATCH
+    for start in range(0, len(distinct), size):
+        batch = distinct[start : start + size]
+        drafts = [Draft(piece.encode(errors="replace").decode(), trim=True) for piece in batch]
+        outcomes = memory.store.gateway.write(memory.scope, drafts, dry_run=True)
+        for piece, outcome in zip(batch, outcomes, strict=True):
+            if outcome.refusal:
+                trimmed[piece] = outcome.record.text if outcome.record else ""
+    return ["".join(trimmed.get(piece, piece) for piece in pieces) for pieces in split]
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cuts text that is too long for one draft, at a line or sentence where it can."""
+    while len(text) > _PIECE:
+        breaks = (text.rfind(mark, 1, _PIECE) for mark in ("\n", ". ", " "))
+        cut = next((at + 1 for at in breaks if at > 0), _PIECE)
+        yield text[:cut]
+        text = text[cut:]
+    yield text
+
+
+def _is_id(id: str) -> bool:
+    try:
+        Selector(ids=[id])
+    except InvalidInput:
+        return False
+    return True

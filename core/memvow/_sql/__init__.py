@@ -1,0 +1,1 @@
+"""The reference provider, on SQLite and PostgreSQL."""

@@ -1,0 +1,232 @@
+"""Connections, transactions and errors: what SQLite and PostgreSQL have in common.
+
+SQLAlchemy owns the pool, the URLs and the schema. Statements are fixed text run on the driver's
+cursor, because going through Core made a read by id three times slower.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, ClassVar, Literal, TypeVar
+
+import sqlalchemy as sa
+
+from memvow_contracts import Capability, MemvowError, StoreClosed, Unavailable
+
+T = TypeVar("T")
+
+_TABLES = ("meta", "settings", "scopes", "records", "tombstones", "events", "operations")
+_open_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+
+
+class Session:
+    """Runs statements on one connection.
+
+    In a statement, `?` is a parameter, `{records}` and the like are tables, and `{content}` reads
+    the bytes that the row's `content` column stands for.
+    """
+
+    def __init__(self, database: Database, cursor: Any) -> None:
+        self.cursor = cursor
+        self.keep = True
+        """Whether to commit, in a write."""
+        self._sql = database.sql
+
+    def run(self, statement: str, *parameters: Any) -> None:
+        self.cursor.execute(self._sql(statement), parameters)
+
+    def run_many(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+        if len(rows) == 1:
+            self.cursor.execute(self._sql(statement), rows[0])
+        elif rows:
+            self.cursor.executemany(self._sql(statement), rows)
+
+    def all(self, statement: str, *parameters: Any) -> list[Any]:
+        rows: list[Any] = self.cursor.execute(self._sql(statement), parameters).fetchall()
+        return rows
+
+    def one(self, statement: str, *parameters: Any) -> Any:
+        # Fetching all ends the statement, and with it SQLite's read lock.
+        rows = self.all(statement, *parameters)
+        return rows[0] if rows else None
+
+    def among(self, statement: str, scope: bytes, values: Collection[Any]) -> list[Any]:
+        """The rows of a statement that ends in `scope = ? AND column`, for any of `values`."""
+        listed, rows = list(values), []
+        for start in range(0, len(listed), 512):
+            chunk = listed[start : start + 512]
+            # Padding to a power of two keeps the distinct statements few.
+            size = 1 << (len(chunk) - 1).bit_length()
+            chunk += chunk[-1:] * (size - len(chunk))
+            rows += self.all(f"{statement} IN ({','.join('?' * size)})", scope, *chunk)
+        return rows
+
+    def insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            self.run_many(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
+
+    def stow(self, bodies: Sequence[bytes]) -> Sequence[Any]:
+        """What to put in `content` columns for these bytes. They may read back zero-padded."""
+        return bodies
+
+    def release(self, table: str, condition: str, rows: Sequence[Sequence[Any]]) -> None:
+        """Destroy the content of the rows that are about to be changed or deleted."""
+
+
+class Database(ABC):
+    """One database, behind a pool. Thread-safe."""
+
+    capabilities: ClassVar[frozenset[Capability]] = frozenset()
+    out_of_reach: ClassVar[tuple[str, ...]]
+    owns_everything: ClassVar[bool]
+    """Whether another program's tables mean that this is not our database."""
+    begin_read: ClassVar[str]
+    begin_write: str
+    driver_error: ClassVar[type[Exception]]
+
+    schema: str | None = None
+
+    def __init__(self, engine: sa.Engine, name: str, words: dict[str, str]) -> None:
+        self.engine = engine
+        self.closed = False
+        self._name = name
+        prefix = f'"{self.schema}".' if self.schema else ""
+        self._words = {**{table: f"{prefix}memvow_{table}" for table in _TABLES}, **words}
+        self._statements: dict[str, str] = {}
+        _open_databases.add(self)
+
+    def __str__(self) -> str:
+        return self._name
+
+    def sql(self, statement: str) -> str:
+        if statement not in self._statements:
+            text = statement.format_map(self._words)
+            qmark = self.engine.dialect.paramstyle == "qmark"
+            self._statements[statement] = text if qmark else text.replace("?", "%s")
+        return self._statements[statement]
+
+    def read(self, work: Callable[[Session], T]) -> T:
+        """Run `work` outside a transaction: each statement sees the latest commit."""
+        return self._run(work, None)
+
+    def snapshot(self, work: Callable[[Session], T]) -> T:
+        """Run `work` on one unchanging view of the database."""
+        return self._run(work, self.begin_read)
+
+    def write(self, work: Callable[[Session], T]) -> T:
+        """Run `work` in a transaction, and commit it unless it raises."""
+        return self._run(work, self.begin_write)
+
+    def _run(self, work: Callable[[Session], T], begin: str | None, *, retry: bool = True) -> T:
+        if self.closed:
+            raise StoreClosed("the store is closed; open it again")
+        try:
+            pooled = self.engine.pool.connect()
+        except sa.exc.TimeoutError:
+            raise Unavailable(f"every connection to {self} is busy; try again") from None
+        except self.driver_error as error:
+            raise self.translate(error, committing=False) from error
+        connection: Any = pooled.dbapi_connection
+        committing = False
+        try:
+            session = self.session(connection)
+            if begin is None:
+                return work(session)
+            try:
+                session.cursor.execute(begin)
+                result = work(session)
+                committing = session.keep and begin == self.begin_write
+                session.cursor.execute("COMMIT" if session.keep else "ROLLBACK")
+            except BaseException:
+                try:
+                    connection.rollback()
+                except self.driver_error:
+                    pooled.invalidate()
+                raise
+            return result
+        except self.driver_error as error:
+            lost = self.is_lost(connection)
+            if lost:
+                # The pool's other connections most likely went the same way.
+                pooled.invalidate()
+                self.engine.pool.dispose()
+            if committing or not (lost and retry):
+                raise self.translate(error, committing=committing and lost) from error
+        finally:
+            pooled.close()
+        return self._run(work, begin, retry=False)
+
+    @contextlib.contextmanager
+    def administer(self, *, lock: bool) -> Iterator[sa.Connection]:
+        """A SQLAlchemy connection; with `lock`, in a transaction that excludes other migrations."""
+        try:
+            with self.engine.connect() as connection:
+                if lock:
+                    self.lock_schema(connection)
+                try:
+                    yield connection
+                    if lock:
+                        connection.exec_driver_sql("COMMIT")
+                finally:
+                    driver_connection: Any = connection.connection.dbapi_connection
+                    with contextlib.suppress(self.driver_error):
+                        driver_connection.rollback()
+        except sa.exc.DBAPIError as error:
+            raise self.translate(error.orig or error, committing=False) from error.orig
+
+    def close(self) -> None:
+        self.closed = True
+        self.engine.dispose()
+
+    def adopt(self) -> None:  # noqa: B027
+        """Make lasting settings, once the database is known to be ours."""
+
+    def is_lost(self, connection: Any) -> bool:
+        return False
+
+    def erase_bytes(self) -> Literal["done", "pending", "not_offered"]:
+        """Clear from the files what committed changes left behind."""
+        return "not_offered"
+
+    def before_fork(self) -> None:  # noqa: B027
+        """Put the pool in a state that a child process may inherit."""
+
+    def after_fork(self, *, in_child: bool) -> None:
+        if in_child:
+            self.engine.dispose(close=False)
+
+    @abstractmethod
+    def session(self, connection: Any) -> Session: ...
+
+    @abstractmethod
+    def lock_schema(self, connection: sa.Connection) -> None: ...
+
+    @abstractmethod
+    def translate(self, error: BaseException, *, committing: bool) -> MemvowError:
+        """The typed error for a driver's. `committing` says that contact was lost in a commit."""
+
+
+_forking: list[Database] = []
+
+
+def _before_fork() -> None:
+    for database in list(_open_databases):
+        database.before_fork()
+        _forking.append(database)
+
+
+def _after_fork(*, in_child: bool) -> None:
+    while _forking:
+        _forking.pop().after_fork(in_child=in_child)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork,
+        after_in_parent=lambda: _after_fork(in_child=False),
+        after_in_child=lambda: _after_fork(in_child=True),
+    )

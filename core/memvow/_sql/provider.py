@@ -1,0 +1,338 @@
+"""The contract's methods: lock the scope, plan with the kit, store the plan."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from memvow_contracts import (
+    Capability,
+    Draft,
+    Event,
+    Hit,
+    InvalidInput,
+    NotFound,
+    Operation,
+    Outcome,
+    Page,
+    Query,
+    Receipt,
+    Record,
+    Scope,
+    Selector,
+    Tombstone,
+)
+
+from .. import kit
+from .._arguments import check_reason, check_type
+from .._search.packing import moment_of
+from . import schema
+from .cache import ScopeCache
+from .database import Database, Session
+from .rows import ScopeKeys, ScopeRows, load_json
+
+T = TypeVar("T")
+Change = Callable[[ScopeRows, kit.ScopeState], tuple[T, Sequence[Event | None]]]
+"""Stores a change, unless it is a dry run, and returns its result and its events."""
+
+_LAST_POSITION = 2**62
+
+
+class SQLProvider:
+    """The reference provider. `memvow.open_provider` makes one."""
+
+    def __init__(
+        self, database: Database, *, key: bytes | None, create: bool, cache_bytes: int
+    ) -> None:
+        try:
+            schema.prepare(database, create=create)
+            self.key = schema.unlock(database, key)
+        except BaseException:
+            database.close()
+            raise
+        self.database = database
+        self.cache = ScopeCache(database, cache_bytes)
+        self.capabilities = frozenset(Capability) - {Capability.BYTE_ERASURE}
+        self.capabilities |= database.capabilities
+
+    def __repr__(self) -> str:
+        return f"<memvow provider on {self.database}>"
+
+    def write(
+        self,
+        scope: Scope,
+        drafts: Sequence[Draft],
+        *,
+        all_or_nothing: bool = False,
+        dry_run: bool = False,
+        operation: Operation | None = None,
+    ) -> Sequence[Outcome]:
+        def change(rows: ScopeRows, state: kit.ScopeState) -> tuple[Any, list[Event]]:
+            plan = kit.plan_write(state, drafts, rows.lookup, all_or_nothing=all_or_nothing)
+            if not dry_run:
+                rows.save(plan.saved, plan.previous)
+            return plan.failure or plan.outcomes, plan.events
+
+        result = self._change(self._keys(scope), "write", change, dry_run, operation)
+        if isinstance(result, Outcome):
+            result.check()
+        outcomes: list[Outcome] = result
+        return outcomes
+
+    def read(
+        self, scope: Scope, selector: Selector, *, limit: int = 100, cursor: str | None = None
+    ) -> Page[Record]:
+        keys, after, now = self._keys(scope), _position(cursor), datetime.now(UTC)
+        check_type("selector", selector, Selector)
+        kit.check_limit(limit)
+
+        def from_rows(session: Session) -> Page[Record]:
+            rows = ScopeRows(session, keys)
+            found = rows.candidates(selector, after, limit + 1) if selector.criteria else ()
+            return _page((pair for pair in found if selector.shows(pair[1], now)), limit)
+
+        if selector.key is not None or (selector.ids is not None and len(selector.ids) < 2):
+            return self.database.read(from_rows)
+        if selector.ids is None and selector.criteria - {"everything"} and self.cache.fits(keys):
+            return self.cache.with_index(
+                keys, lambda index: _page(index.read(selector, after, now), limit)
+            )
+        return self.database.snapshot(from_rows)
+
+    def search(self, scope: Scope, query: Query) -> Sequence[Hit]:
+        keys = self._keys(scope)
+        check_type("query", query, Query)
+        return self.cache.with_index(keys, lambda index: index.search(query, datetime.now(UTC)))
+
+    def delete(
+        self,
+        scope: Scope,
+        selector: Selector,
+        *,
+        expected_version: int | None = None,
+        dry_run: bool = False,
+        operation: Operation | None = None,
+    ) -> Receipt:
+        def plan(rows: ScopeRows, state: kit.ScopeState) -> kit.RemovalPlan:
+            return kit.plan_delete(
+                state, selector, rows.find, expected_version=expected_version, dry_run=dry_run
+            )
+
+        return self._remove(scope, "delete", plan, dry_run, operation)
+
+    def forget(
+        self,
+        scope: Scope,
+        target: Selector | str,
+        *,
+        expected_version: int | None = None,
+        keep_text: bool = False,
+        dry_run: bool = False,
+        operation: Operation | None = None,
+    ) -> Receipt:
+        def plan(rows: ScopeRows, state: kit.ScopeState) -> kit.RemovalPlan:
+            return kit.plan_forget(
+                state,
+                target,
+                rows.find,
+                rows.keys.tombstones,
+                expected_version=expected_version,
+                keep_text=keep_text,
+                dry_run=dry_run,
+            )
+
+        return self._remove(scope, "forget", plan, dry_run, operation)
+
+    def tombstones(
+        self, scope: Scope, *, limit: int = 100, cursor: str | None = None
+    ) -> Page[Tombstone]:
+        keys, after = self._keys(scope), _position(cursor)
+        kit.check_limit(limit)
+        found = self._read(keys, lambda rows: rows.tombstones(after, limit + 1))
+        return _page(((position, tombstone) for position, tombstone, _ in found), limit)
+
+    def allow(
+        self, scope: Scope, tombstone_id: str, *, reason: str, operation: Operation | None = None
+    ) -> Event:
+        keys = self._keys(scope)
+        check_reason(reason)
+
+        def change(rows: ScopeRows, state: kit.ScopeState) -> tuple[Event, list[Event]]:
+            if all(each.id != tombstone_id for each, _ in state.guard.tombstones):
+                raise NotFound("this scope has no such tombstone; `tombstones` lists them")
+            rows.remove_tombstones([tombstone_id])
+            event = state.next_event(type="allow", tombstones=(tombstone_id,), reason=reason)
+            return event, [event]
+
+        event = self._change(keys, "allow", change, False, operation)
+        # The tombstone may have kept its text.
+        self.cache.drop(keys)
+        self.database.erase_bytes()
+        return event
+
+    def erase(
+        self, scope: Scope, *, dry_run: bool = False, operation: Operation | None = None
+    ) -> Receipt:
+        def change(rows: ScopeRows, state: kit.ScopeState) -> tuple[Receipt, list[Event | None]]:
+            receipt = kit.plan_erase(state, rows.ids(), dry_run=dry_run)
+            if not dry_run:
+                rows.clear()
+            return receipt, [receipt.event]
+
+        keys = self._keys(scope)
+        receipt = self._change(keys, "erase", change, dry_run, operation)
+        self.cache.drop(keys)
+        return self._finish(receipt, dry_run)
+
+    def events(self, scope: Scope, *, after: int = 0, limit: int = 100) -> Sequence[Event]:
+        keys = self._keys(scope)
+        check_type("after", after, int)
+        kit.check_limit(limit)
+        return self._read(keys, lambda rows: rows.events(max(0, min(after, _LAST_POSITION)), limit))
+
+    def export_tombstones(self, scope: Scope) -> Sequence[tuple[Tombstone, bytes]]:
+        found = self._read(self._keys(scope), ScopeRows.tombstones)
+        return [(tombstone, key) for _, tombstone, key in found]
+
+    def import_tombstones(
+        self, scope: Scope, tombstones: Sequence[tuple[Tombstone, bytes]]
+    ) -> Receipt:
+        def plan(rows: ScopeRows, state: kit.ScopeState) -> kit.RemovalPlan:
+            return kit.plan_import(state, tombstones, rows.find)
+
+        return self._remove(scope, "import", plan, False, None)
+
+    def scopes(
+        self, tenant: str | None = None, *, limit: int = 100, cursor: str | None = None
+    ) -> Page[Scope]:
+        kit.check_limit(limit)
+        try:
+            start = bytes.fromhex(cursor or "")
+        except (TypeError, ValueError):
+            raise InvalidInput(_BAD_CURSOR) from None
+
+        def named(session: Session) -> Iterable[tuple[str, Scope]]:
+            after = start
+            while rows := session.all(
+                "SELECT scope, {content} FROM {scopes} WHERE scope > ? AND content IS NOT NULL "
+                "ORDER BY scope LIMIT 1000",
+                after,
+            ):
+                for after, name in rows:
+                    scope = Scope(*load_json(name))
+                    if tenant in (None, scope.tenant):
+                        yield after.hex(), scope
+
+        return self.database.read(lambda session: _page(named(session), limit))
+
+    def settings(self, prefix: str = "") -> Mapping[str, str]:
+        start = prefix.encode()
+        statement = "SELECT name, value FROM {settings} WHERE name >= ? AND name < ?"
+        rows = self.database.read(lambda session: session.all(statement, start, start + b"\xff"))
+        return {name.decode(): value.decode() for name, value in rows}
+
+    def set_setting(self, name: str, value: str | None) -> None:
+        def store(session: Session) -> None:
+            if value is None:
+                session.run("DELETE FROM {settings} WHERE name = ?", name.encode())
+            else:
+                session.run(
+                    "INSERT INTO {settings} VALUES (?, ?) "
+                    "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+                    name.encode(),
+                    value.encode(),
+                )
+
+        self.database.write(store)
+
+    def close(self) -> None:
+        self.database.close()
+        self.cache.clear()
+
+    def _keys(self, scope: Scope) -> ScopeKeys:
+        kit.check_scope(scope)
+        return ScopeKeys(self.key, scope)
+
+    def _read(self, keys: ScopeKeys, read: Callable[[ScopeRows], T]) -> T:
+        return self.database.read(lambda session: read(ScopeRows(session, keys)))
+
+    def _change(
+        self,
+        keys: ScopeKeys,
+        method: str,
+        change: Change[T],
+        dry_run: bool,
+        operation: Operation | None,
+    ) -> T:
+        def work(session: Session) -> T:
+            session.keep = False
+            rows = ScopeRows(session, keys)
+            head = rows.head(lock=not dry_run)
+            if operation and (frozen := rows.operation(operation.id)):
+                replayed: T = kit.thaw_result(keys.tombstones, method, operation, frozen, rows.find)
+                return replayed
+            erased_at = None if head.erased_at is None else moment_of(head.erased_at)
+            guard = self.cache.guard(rows, head)
+            state = kit.ScopeState(keys.scope, guard, head.sequence, head.hash, erased_at)
+            result, events = change(rows, state)
+            if dry_run:
+                return result
+            if logged := [event for event in events if event]:
+                rows.commit(head, logged)
+                session.keep = True
+            # A batch that failed as a whole leaves nothing to replay.
+            if operation and isinstance(result, list | Receipt | Event):
+                frozen = kit.freeze_result(keys.tombstones, method, operation, result)
+                rows.save_operation(operation.id, frozen, state.now)
+                session.keep = True
+            return result
+
+        if operation is not None:
+            check_type("operation", operation, Operation)
+        return self.database.snapshot(work) if dry_run else self.database.write(work)
+
+    def _remove(
+        self,
+        scope: Scope,
+        method: str,
+        make_plan: Callable[[ScopeRows, kit.ScopeState], kit.RemovalPlan],
+        dry_run: bool,
+        operation: Operation | None,
+    ) -> Receipt:
+        def change(rows: ScopeRows, state: kit.ScopeState) -> tuple[Receipt, list[Event | None]]:
+            plan = make_plan(rows, state)
+            rows.remove(record.id for record in plan.removed)
+            rows.save(plan.saved, plan.previous)
+            rows.save_tombstones(plan.tombstones)
+            return plan.receipt, [plan.receipt.event]
+
+        keys = self._keys(scope)
+        receipt = self._change(keys, method, change, dry_run, operation)
+        if receipt.event and not receipt.replayed:
+            self.cache.discard(keys, [*receipt.removed, *receipt.trimmed], receipt.event.sequence)
+        return self._finish(receipt, dry_run)
+
+    def _finish(self, receipt: Receipt, dry_run: bool) -> Receipt:
+        receipt = replace(receipt, out_of_reach=self.database.out_of_reach)
+        return receipt if dry_run else replace(receipt, byte_erasure=self.database.erase_bytes())
+
+
+_BAD_CURSOR = "the cursor is not one that this store gave; start again without one"
+
+
+def _position(cursor: str | None) -> int:
+    if cursor is None:
+        return 0
+    if not (isinstance(cursor, str) and cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
+        raise InvalidInput(_BAD_CURSOR)
+    return int(cursor)
+
+
+def _page(found: Iterable[tuple[object, T]], limit: int) -> Page[T]:
+    """The first `limit` of the items, each of which comes after the cursor that follows it."""
+    pairs = list(itertools.islice(found, limit + 1))
+    cursor = str(pairs[limit - 1][0]) if len(pairs) > limit else None
+    return Page(tuple([item for _, item in pairs[:limit]]), cursor)

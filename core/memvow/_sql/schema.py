@@ -1,0 +1,99 @@
+"""Brings a database to this version's format, and unlocks it."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import os
+import threading
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from memvow_contracts import InvalidInput, NewerFormat, NotAStore, WrongKey
+
+from .database import Database, Session
+
+FORMAT = "1"
+"""The newest Alembic revision."""
+
+_alembic_lock = threading.Lock()  # Alembic keeps its context in a global.
+
+
+def prepare(database: Database, *, create: bool) -> None:
+    with database.administer(lock=False) as connection:
+        found = _format(database, connection, create)
+    database.adopt()
+    if found == FORMAT:
+        return
+    # Imported here because Alembic is slow to load, and most openings need no migration.
+    from alembic import command
+    from alembic.config import Config
+
+    with _alembic_lock, database.administer(lock=True) as connection:
+        if _format(database, connection, create) == FORMAT:
+            return
+        schema = database.schema
+        if schema and not sa.inspect(connection).has_schema(schema):
+            connection.execute(sa.schema.CreateSchema(schema))
+        config = Config(attributes={"connection": connection, "schema": schema})
+        folder = str(Path(__file__).with_name("migrations"))
+        config.set_main_option("script_location", folder.replace("%", "%%"))
+        command.upgrade(config, FORMAT)
+
+
+def _format(database: Database, connection: sa.Connection, create: bool) -> str | None:
+    tables = sa.inspect(connection).get_table_names(database.schema)
+    if "memvow_version" not in tables:
+        if tables and database.owns_everything:
+            raise NotAStore(f"{database} is not a memvow store; give memvow a file of its own")
+        if not create:
+            raise NotAStore(f"{database} holds no memvow store; check the address")
+        return None
+    versions = sa.table("memvow_version", sa.column("version_num"), schema=database.schema)
+    found = str(connection.scalar(sa.select(versions)))
+    if not found.isdecimal() or int(found) > int(FORMAT):
+        raise NewerFormat(
+            f"{database} has format {found}, and this memvow reads up to {FORMAT}; upgrade memvow"
+        )
+    return found
+
+
+def derive_key(supplied: str | bytes | None) -> bytes | None:
+    """The store's key from the caller's secret, or from MEMVOW_KEY; None if there is neither."""
+    if supplied is None:
+        supplied = os.environ.get("MEMVOW_KEY") or None
+    if supplied is None:
+        return None
+    if not isinstance(supplied, str | bytes) or not supplied.strip():
+        raise InvalidInput("key must be a non-blank string or bytes")
+    secret = supplied.encode(errors="surrogatepass") if isinstance(supplied, str) else supplied
+    return hashlib.sha256(b"memvow key:" + secret).digest()
+
+
+def unlock(database: Database, supplied: bytes | None) -> bytes:
+    """The store's key. The first opening settles whether the database keeps it."""
+
+    def stored(session: Session) -> bytes | None:
+        row = session.one("SELECT value FROM {meta} WHERE name = ?", b"key")
+        return None if row is None else bytes(row[0])
+
+    def settle(session: Session) -> bytes | None:
+        entry = b"check:" + _check_value(supplied) if supplied else b"kept:" + os.urandom(32)
+        session.run("INSERT INTO {meta} VALUES (?, ?) ON CONFLICT DO NOTHING", b"key", entry)
+        return stored(session)
+
+    kind, _, material = (database.read(stored) or database.write(settle) or b"").partition(b":")
+    if kind == b"kept":
+        if supplied:
+            raise WrongKey(f"{database} keeps its own key; open it without key= or MEMVOW_KEY")
+        return material
+    if supplied is None:
+        raise WrongKey(f"{database} was made with a key; supply it as key= or MEMVOW_KEY")
+    if not hmac.compare_digest(material, _check_value(supplied)):
+        raise WrongKey(f"the key is not the one that {database} was made with; supply that one")
+    return supplied
+
+
+def _check_value(key: bytes) -> bytes:
+    return hmac.digest(key, b"check", "sha256")

@@ -1,0 +1,219 @@
+"""SQLite: one file that several processes may share, and from which removed bytes really go."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sqlite3
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import sqlalchemy as sa
+
+from memvow_contracts import Capability, MemvowError, NotAStore, StoreError, Unavailable
+
+from .database import Database, Session
+
+T = TypeVar("T")
+
+_CHECKPOINT_WAIT_MS = 500
+
+
+def _slot_size(length: int) -> int:
+    """Rounds up, wasting at most an eighth, so that freed slots fit later bodies."""
+    step = max(64, 1 << max(0, length.bit_length() - 4))
+    return -(-length // step) * step
+
+
+class _SlotSession(Session):
+    """Keeps content in slots that are only ever appended, or overwritten at the same length.
+
+    SQLite then never moves one. Ordinary rows move when their pages rebalance, and leave copies
+    that `secure_delete` does not clear.
+    """
+
+    def stow(self, bodies: Sequence[bytes]) -> Sequence[Any]:
+        sizes = [_slot_size(len(body)) for body in bodies]
+        free: dict[int, list[int]] = {}
+        for size, count in Counter(sizes).items():
+            rows = self.all(
+                "SELECT slot FROM memvow_free_slots WHERE size = ? ORDER BY slot LIMIT ?",
+                size,
+                count,
+            )
+            if rows:
+                free[size] = [slot for (slot,) in reversed(rows)]
+                self.run(
+                    "DELETE FROM memvow_free_slots WHERE size = ? AND slot <= ?", size, rows[-1][0]
+                )
+        (last,) = self.one("SELECT coalesce(max(slot), 0) FROM memvow_slots")
+        slots, reused, appended = [], [], []
+        for body, size in zip(bodies, sizes, strict=True):
+            if free.get(size):
+                slots.append(free[size].pop())
+                reused.append((body.ljust(size, b"\0"), slots[-1]))
+            else:
+                last += 1
+                slots.append(last)
+                appended.append((last, body.ljust(size, b"\0")))
+        self.run_many("UPDATE memvow_slots SET body = ? WHERE slot = ?", reused)
+        self.insert("memvow_slots", appended)
+        return slots
+
+    def release(self, table: str, condition: str, rows: Sequence[Sequence[Any]]) -> None:
+        held = f"slot IN (SELECT content FROM {table} WHERE {condition})"
+        sized = f"SELECT length(body), slot FROM memvow_slots WHERE {held}"
+        self.run_many(f"INSERT INTO memvow_free_slots {sized}", rows)
+        self.run_many(f"UPDATE memvow_slots SET body = zeroblob(length(body)) WHERE {held}", rows)
+
+
+class SQLite(Database):
+    capabilities = frozenset({Capability.BYTE_ERASURE})
+    out_of_reach = ("blocks that the file system or the disk has freed",)
+    owns_everything = True
+    begin_read = "BEGIN"
+    begin_write = "BEGIN IMMEDIATE"
+    driver_error = sqlite3.Error
+
+    def __init__(self, path: Path | None, *, create: bool, timeout: float) -> None:
+        """`path` None is a database in memory, which lasts until it is closed."""
+        self.path = path
+        self._timeout = timeout
+        # Threads queue here in turn, where SQLite's own waiting would have them poll.
+        self._writer = threading.Lock()
+        self._erasure_pending = False
+        if path:
+            _ensure_file(path, create)
+        engine = sa.create_engine(
+            "sqlite://",
+            creator=self._connect,
+            poolclass=sa.QueuePool,
+            pool_size=8 if path else 1,
+            max_overflow=-1 if path else 0,
+            pool_timeout=timeout,
+            pool_use_lifo=True,
+            pool_reset_on_return=None,
+        )
+        content = "(SELECT body FROM memvow_slots WHERE slot = content)"
+        super().__init__(engine, str(path or ":memory:"), {"content": content, "lock": ""})
+
+    def _connect(self) -> sqlite3.Connection:
+        # mode=rw: if the file has gone, fail rather than start an empty one.
+        target = f"{self.path.as_uri()}?mode=rw" if self.path else ":memory:"
+        connection = sqlite3.connect(
+            target, self._timeout, isolation_level=None, check_same_thread=False, uri=True
+        )
+        try:
+            for pragma in ("synchronous=FULL", "secure_delete=ON", "temp_store=MEMORY"):
+                connection.execute(f"PRAGMA {pragma}")
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection
+
+    def session(self, connection: Any) -> Session:
+        return _SlotSession(self, connection.cursor())
+
+    def adopt(self) -> None:
+        def set_journal(session: Session) -> None:
+            if session.one("SELECT count(*) FROM sqlite_master") == (0,):
+                session.run("PRAGMA auto_vacuum=NONE")  # it would move pages
+            session.all("PRAGMA journal_mode=WAL")
+
+        # Changing the journal mode does not wait for other openers as other statements do.
+        deadline = time.monotonic() + self._timeout
+        while True:
+            try:
+                return self.read(set_journal)
+            except Unavailable:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+
+    def lock_schema(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql(self.begin_write)
+
+    def write(self, work: Callable[[Session], T]) -> T:
+        if not self._writer.acquire(timeout=self._timeout):
+            raise Unavailable(f"{self} is busy with another write; try again")
+        try:
+            result = super().write(work)
+            if self._erasure_pending:
+                self._checkpoint(wait_ms=0)
+            return result
+        finally:
+            self._writer.release()
+
+    def erase_bytes(self) -> Literal["done", "pending"]:
+        with self._writer:
+            deadline = time.monotonic() + _CHECKPOINT_WAIT_MS / 1000
+            self._checkpoint(_CHECKPOINT_WAIT_MS)
+            # Another process's checkpoint turns ours away without waiting.
+            while self._erasure_pending and time.monotonic() < deadline:
+                time.sleep(0.005)
+                self._checkpoint(_CHECKPOINT_WAIT_MS)
+            return "pending" if self._erasure_pending else "done"
+
+    def _checkpoint(self, wait_ms: int) -> None:
+        """Move the zeroed pages into the file, and empty the log that has their old bytes."""
+
+        def truncate(session: Session) -> bool:
+            session.all(f"PRAGMA busy_timeout={wait_ms}")
+            try:
+                return bool(session.one("PRAGMA wal_checkpoint(TRUNCATE)")[0])
+            finally:
+                session.all(f"PRAGMA busy_timeout={int(self._timeout * 1000)}")
+
+        self._erasure_pending = True
+        # The change is committed, so a failure here is reported as pending, not raised.
+        with contextlib.suppress(StoreError):
+            self._erasure_pending = self.read(truncate)
+
+    def close(self) -> None:
+        if self._erasure_pending:
+            self.erase_bytes()
+        super().close()
+
+    def before_fork(self) -> None:
+        # A child that inherits an open connection believes that it holds the parent's file locks.
+        self._writer.acquire()
+        if self.path:
+            self.engine.pool.dispose()
+
+    def after_fork(self, *, in_child: bool) -> None:
+        self._writer.release()
+        if self.path:
+            super().after_fork(in_child=in_child)
+
+    def translate(self, error: BaseException, *, committing: bool) -> MemvowError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL):
+            return Unavailable(f"{self} is locked by another process; try again")
+        if code == sqlite3.SQLITE_FULL:
+            return Unavailable(f"the disk that holds {self} is full; free some space and try again")
+        if code == sqlite3.SQLITE_NOTADB:
+            return NotAStore(f"{self} is not a memvow store; check the path")
+        if code == sqlite3.SQLITE_CORRUPT:
+            return NotAStore(f"{self} is damaged or truncated; restore it from a backup")
+        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+            return StoreError(f"{self} is read-only or gone; check it and its folder's permissions")
+        return StoreError(f"{self} failed: {error}")
+
+
+def _ensure_file(path: Path, create: bool) -> None:
+    try:
+        if path.is_dir():
+            raise NotAStore(f"{path} is a folder; name a file, such as {path / 'memory.db'}")
+        if path.exists():
+            return
+        if not create:
+            raise NotAStore(f"there is no store at {path}; check the path")
+        # Made here so that only its owner can read it. SQLite gives its other files the same mode.
+        with contextlib.suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except OSError as error:
+        raise NotAStore(f"cannot create {path}: {error.strerror}; check its folder") from error

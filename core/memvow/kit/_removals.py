@@ -1,0 +1,236 @@
+"""Works out what a delete, forget or erase takes from a scope."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from memvow_contracts import (
+    EVERYTHING,
+    Draft,
+    EventType,
+    InvalidInput,
+    Receipt,
+    Record,
+    Selector,
+    Tombstone,
+    VersionConflict,
+)
+
+from .._matching import NORMALISER, value_digests
+from .._text import text_of
+from ._guard import Guard, source_digest
+from ._state import ScopeState, new_id
+from ._writes import revise
+
+Find = Callable[[Selector], Iterable[Record]]
+
+
+@dataclass
+class RemovalPlan:
+    """What to commit for a removal. If `receipt.event` is None, there is nothing to commit."""
+
+    receipt: Receipt
+    removed: list[Record] = field(default_factory=list)
+    saved: dict[str, Record] = field(default_factory=dict)
+    """The trimmed records, by id."""
+    previous: dict[str, Record] = field(default_factory=dict)
+    """What each of those replaces."""
+    tombstones: list[tuple[Tombstone, bytes]] = field(default_factory=list)
+    """The tombstones to store, with their keys. One may replace another of the same id."""
+
+
+def plan_delete(
+    state: ScopeState,
+    selector: Selector,
+    find: Find,
+    *,
+    expected_version: int | None = None,
+    dry_run: bool = False,
+) -> RemovalPlan:
+    """Plan a `delete`. `find(selector)` yields the stored records that a selector addresses."""
+    removal = _Removal(state)
+    for record in _addressed(selector, find, expected_version):
+        removal.remove(record, "records")
+        if record.lineage and record.status != "superseded":
+            for earlier in find(Selector(lineage=record.lineage, statuses=["superseded"])):
+                removal.remove(earlier, "history")
+    return removal.plan("delete", "delete", dry_run)
+
+
+def plan_forget(
+    state: ScopeState,
+    target: Selector | str,
+    find: Find,
+    key: bytes,
+    *,
+    expected_version: int | None = None,
+    keep_text: bool = False,
+    dry_run: bool = False,
+) -> RemovalPlan:
+    """Plan a `forget`. `key` makes the digests: use `scope_key`. `find` is as for `plan_delete`."""
+    removal = _Removal(state)
+    if isinstance(target, str):
+        if expected_version is not None:
+            raise InvalidInput("expected_version needs a selector, not a text")
+        removal.ban_value(Draft(target), key, keep_text)
+    elif isinstance(target, Selector) and target.source and target.criteria == {"source"}:
+        if expected_version is not None:
+            _addressed(target, find, expected_version)
+        removal.ban(removal.tombstone("source", (source_digest(key, target.source),), None), key)
+    else:
+        for record in _addressed(target, find, expected_version):
+            removal.remove(record, "records")
+            removal.ban_value(record, key, keep_text)
+    removal.sweep(find, place="copies" if removal.removed else "records")
+    return removal.plan("forget", "forget", dry_run)
+
+
+def plan_import(
+    state: ScopeState, tombstones: Sequence[tuple[Tombstone, bytes]], find: Find
+) -> RemovalPlan:
+    """Plan an `import_tombstones`."""
+    removal = _Removal(state)
+    for tombstone, key in tombstones:
+        # An erasure took the tombstones too, and an old export must not put them back.
+        if not state.erased_at or tombstone.created_at >= state.erased_at:
+            removal.ban(replace(tombstone, scope=state.scope), key)
+    removal.sweep(find, place="records")
+    return removal.plan("forget", "import", dry_run=False)
+
+
+def plan_erase(state: ScopeState, ids: Iterable[str], *, dry_run: bool = False) -> Receipt:
+    """The receipt for erasing a scope that holds these records. Its event is all that stays."""
+    removed = tuple(ids)
+    found = {"records": len(removed), "tombstones": len(state.guard.tombstones)}
+    counts = {place: count for place, count in found.items() if count}
+    event = None if dry_run else state.next_event(type="erase", removed=removed, counts=counts)
+    return Receipt(action="erase", removed=removed, counts=counts, event=event, dry_run=dry_run)
+
+
+def _addressed(selector: Selector, find: Find, expected_version: int | None) -> list[Record]:
+    if not isinstance(selector, Selector):
+        raise InvalidInput(f"expected a Selector, not {type(selector).__name__}")
+    records = list(find(selector)) if selector.criteria else []
+    if expected_version is not None and [each.version for each in records] != [expected_version]:
+        raise VersionConflict(f"no single record is at version {expected_version}; read it again")
+    return records
+
+
+class _Removal:
+    def __init__(self, state: ScopeState) -> None:
+        self.removed: dict[str, Record] = {}
+        self._state = state
+        self._places: Counter[str] = Counter()
+        self._trimmed: dict[str, tuple[Record, Record]] = {}
+        self._known = {(each.digests, key): each for each, key in state.guard.tombstones}
+        self._standing = {each.id for each, _ in state.guard.tombstones}
+        self._bans: dict[str, tuple[Tombstone, bytes]] = {}
+        self._to_store: dict[str, tuple[Tombstone, bytes]] = {}
+
+    def remove(self, record: Record, place: str) -> None:
+        if record.id not in self.removed:
+            self.removed[record.id] = record
+            self._trimmed.pop(record.id, None)
+            self._places[place] += 1
+
+    def tombstone(
+        self, kind: Literal["value", "source"], digests: tuple[str, ...], text: str | None
+    ) -> Tombstone:
+        return Tombstone(
+            id=new_id(),
+            scope=self._state.scope,
+            kind=kind,
+            created_at=self._state.now,
+            normaliser=NORMALISER,
+            digests=digests,
+            text=text,
+        )
+
+    def ban_value(self, item: Draft | Record, key: bytes, keep_text: bool) -> None:
+        if digests := value_digests(key, item.text, item.value):
+            text = (item.text or text_of(item.value)) if keep_text else None
+            self.ban(self.tombstone("value", digests, text), key)
+
+    def ban(self, tombstone: Tombstone, key: bytes) -> None:
+        twin = self._known.get((tombstone.digests, key))
+        if twin and tombstone.text and not twin.text:
+            tombstone, twin = replace(twin, text=tombstone.text), None
+        elif twin is None and (tombstone.id in self._standing or tombstone.id in self._bans):
+            tombstone = replace(tombstone, id=new_id())
+        if twin is None:
+            self._known[tombstone.digests, key] = tombstone
+            self._to_store[tombstone.id] = (tombstone, key)
+        self._bans[(twin or tombstone).id] = (twin or tombstone, key)
+
+    def sweep(self, find: Find, place: str) -> None:
+        """Take what the bans refuse from every record, then all that hung on a removed one."""
+        if not self._bans and not self.removed:
+            return
+        fresh = Guard(self._bans.values())
+        # What trimming leaves must pass the older tombstones too.
+        guard = Guard((*self._state.guard.tombstones, *self._to_store.values()))
+        derived: defaultdict[str, list[Record]] = defaultdict(list)
+        history: defaultdict[str, list[Record]] = defaultdict(list)
+        for record in find(EVERYTHING):
+            for origin in record.derived_from:
+                derived[origin].append(record)
+            if record.lineage and record.status == "superseded":
+                history[record.lineage].append(record)
+            if record.id not in self.removed and fresh.refusal(record):
+                self._trim(record, guard, place)
+
+        pending = list(self.removed.values())
+        while pending:
+            record = pending.pop()
+            dependants = [(each, "derived") for each in derived.pop(record.id, ())]
+            if record.lineage and record.status != "superseded":
+                dependants += [(each, "history") for each in history.pop(record.lineage, ())]
+            for dependant, dependant_place in dependants:
+                if dependant.id not in self.removed:
+                    self.remove(dependant, dependant_place)
+                    pending.append(dependant)
+
+    def _trim(self, record: Record, guard: Guard, place: str) -> None:
+        sources = tuple(each for each in record.sources if not guard.source_tombstones(each))
+        changes = guard.remainder(record)
+        if changes is None or (record.sources and not sources):
+            self.remove(record, place)
+        else:
+            trimmed = revise(record, {**changes, "sources": sources}, self._state.now)
+            # What is left was believed all along.
+            self._trimmed[record.id] = (record, replace(trimmed, recorded_at=record.recorded_at))
+
+    def plan(
+        self, action: Literal["delete", "forget"], type: EventType, dry_run: bool
+    ) -> RemovalPlan:
+        vectors = sum(record.vector is not None for record in self.removed.values()) + sum(
+            old.vector is not None and new.vector is None for old, new in self._trimmed.values()
+        )
+        counts = dict(+Counter(self._places, trimmed=len(self._trimmed), vectors=vectors))
+        receipt = Receipt(
+            action=action,
+            removed=tuple(self.removed),
+            trimmed=tuple(self._trimmed),
+            tombstones=tuple(id for id in self._bans if not dry_run or id in self._standing),
+            counts=counts,
+            dry_run=dry_run,
+        )
+        if dry_run or not (self.removed or self._trimmed or self._to_store):
+            return RemovalPlan(receipt)
+        event = self._state.next_event(
+            type=type,
+            written=receipt.trimmed,
+            removed=receipt.removed,
+            tombstones=receipt.tombstones,
+            counts=counts,
+        )
+        return RemovalPlan(
+            replace(receipt, event=event),
+            list(self.removed.values()),
+            {id: new for id, (_, new) in self._trimmed.items()},
+            {id: old for id, (old, _) in self._trimmed.items()},
+            list(self._to_store.values()),
+        )

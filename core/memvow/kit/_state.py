@@ -1,0 +1,56 @@
+"""What the planners need to know about a scope, and the checks on a method's plain arguments."""
+
+from __future__ import annotations
+
+import hmac
+import os
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from memvow_contracts import MAX_BATCH, Event, InvalidInput, InvalidScope, LimitExceeded, Scope
+
+from ._guard import Guard
+
+
+@dataclass(frozen=True)
+class ScopeState:
+    """A scope as it stands. Read it under the scope's lock, and commit before releasing that."""
+
+    scope: Scope
+    guard: Guard
+    sequence: int = 0
+    """That of the scope's last event."""
+    hash: str = ""
+    """That of the scope's last event."""
+    erased_at: datetime | None = None
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    def next_event(self, **fields: Any) -> Event:
+        """The event that comes next in the scope's log."""
+        return Event.after(self.sequence, self.hash, at=self.now, **fields)
+
+
+def scope_key(key: bytes, scope: Scope, purpose: str = "tombstones") -> bytes:
+    """A key for one scope and purpose, which reveals neither the store's key nor the scope."""
+    message = f"{purpose}:{len(scope.tenant)}:{scope.tenant}{scope.user}"
+    return hmac.digest(key, message.encode(), "sha256")
+
+
+def check_scope(scope: object) -> None:
+    """Raise `InvalidScope` unless `scope` is a `Scope`."""
+    if not isinstance(scope, Scope):
+        raise InvalidScope(f"expected Scope(tenant, user), not {type(scope).__name__}")
+
+
+def check_limit(limit: object) -> None:
+    """Raise `InvalidInput` unless `limit` is a valid size for a page."""
+    if not isinstance(limit, int) or isinstance(limit, bool) or limit < 1:
+        raise InvalidInput("limit must be a whole number, 1 or more")
+    if limit > MAX_BATCH:
+        raise LimitExceeded(f"limit must be at most {MAX_BATCH:,}; follow the cursor for more")
+
+
+def new_id() -> str:
+    # Short enough to cost a prompt little, and 80 bits need only be unique within a scope.
+    return os.urandom(10).hex()

@@ -1,0 +1,231 @@
+"""Works out what a batch of drafts does to a scope."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from memvow_contracts import (
+    MAX_BATCH,
+    Draft,
+    Event,
+    InvalidInput,
+    LimitExceeded,
+    Outcome,
+    Record,
+    Refusal,
+    Selector,
+)
+
+from .._records import DRAFT_FIELDS, build_record
+from ._state import ScopeState, new_id
+
+_canonical = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode
+_TRUST = ("superseded", "held", "stale", "candidate", "verified")
+_UNVERSIONED = frozenset({"expires_at", "vector", "embedder"})
+
+Lookup = Callable[[Collection[str], Collection[bytes]], Iterable[Record]]
+
+
+@dataclass
+class WritePlan:
+    """What to commit for a write, and what to return."""
+
+    outcomes: list[Outcome] = field(default_factory=list)
+    saved: dict[str, Record] = field(default_factory=dict)
+    """The records to store, by id; new ones are in their order of insertion."""
+    previous: dict[str, Record] = field(default_factory=dict)
+    """What each of those replaces, if anything."""
+    events: list[Event] = field(default_factory=list)
+    failure: Outcome | None = None
+    """What stopped an all-or-nothing batch. Commit `events`, then call its `check`."""
+
+
+def address(item: Draft | Record | Selector) -> bytes:
+    """What finds a record again without its id: its path, and its key or else its content.
+
+    It holds content, so store a keyed hash of it. Several keyless records may share one.
+    """
+    path = "".join([f"{len(segment)}:{segment}" for segment in item.path])
+    if item.key is not None:
+        return f"{path}k{item.key}".encode()
+    if isinstance(item, Selector):
+        raise InvalidInput("only a selector with a key has an address")
+    value = "" if item.value is None else _canonical(item.value)
+    return f"{path}t{len(item.text)}:{item.text}{value}".encode()
+
+
+def plan_write(
+    state: ScopeState, drafts: Sequence[Draft], lookup: Lookup, *, all_or_nothing: bool = False
+) -> WritePlan:
+    """Plan a `write`. `lookup(ids, addresses)` yields the stored records that have any of them."""
+    if len(drafts) > MAX_BATCH:
+        raise LimitExceeded(f"a batch may have at most {MAX_BATCH:,} items; send fewer at a time")
+    if not all(isinstance(draft, Draft) for draft in drafts):
+        raise InvalidInput("each item of a write must be a Draft")
+    screened = [_screen(state, draft) for draft in drafts]
+    addressed = [(draft, address(draft) if draft else b"", why) for draft, why in screened]
+    ids = {id for draft, _ in screened if draft for id in (draft.id, *draft.derived_from) if id}
+    batch = _Batch(state, lookup(ids, {place for _, place, _ in addressed if place}))
+    plan = batch.plan
+    for draft, place, refusal in addressed:
+        if draft is None:
+            plan.outcomes.append(Outcome("refused", refusal=refusal))
+        else:
+            plan.outcomes.append(batch.apply(draft, place, refusal))
+    if all_or_nothing:
+        plan.failure = next((outcome for outcome in plan.outcomes if not outcome.stored), None)
+        if plan.failure:
+            plan.saved, plan.previous = {}, {}
+    plan.events = _events(state, plan)
+    return plan
+
+
+def _screen(state: ScopeState, draft: Draft) -> tuple[Draft | None, Refusal | None]:
+    """What may be stored of `draft`, and why that is not all of it."""
+    if state.erased_at and draft.observed_at and draft.observed_at < state.erased_at:
+        return None, Refusal("erased", sequence=state.sequence + 1)
+    refusal = state.guard.refusal(draft)
+    if refusal is None:
+        return draft, None
+    changes = state.guard.remainder(draft) if draft.trim and refusal.cause == "value" else None
+    kept = None if changes is None else replace(draft, **changes)
+    return kept, replace(refusal, sequence=state.sequence + 1)
+
+
+def _events(state: ScopeState, plan: WritePlan) -> list[Event]:
+    events = []
+    if refusals := [outcome.refusal for outcome in plan.outcomes if outcome.refusal]:
+        tombstones = dict.fromkeys(id for refusal in refusals for id in refusal.tombstones)
+        counts = dict(Counter(refusal.cause for refusal in refusals))
+        events.append(state.next_event(type="refuse", tombstones=tuple(tombstones), counts=counts))
+        state = replace(state, sequence=events[0].sequence, hash=events[0].hash)
+    if plan.saved:
+        events.append(state.next_event(type="write", written=tuple(plan.saved)))
+    return events
+
+
+class _Batch:
+    """Applies drafts in order, each seeing those before it."""
+
+    def __init__(self, state: ScopeState, stored: Iterable[Record]) -> None:
+        self.plan = WritePlan()
+        self._state = state
+        # Another host's clock may have stamped the erasure ahead of ours.
+        self._observed_at = max(state.now, state.erased_at or state.now)
+        self._by_id: dict[str, Record] = {}
+        self._by_address: dict[bytes, list[str]] = {}
+        for record in stored:
+            if record.id not in self._by_id:
+                self._by_id[record.id] = record
+                self._by_address.setdefault(address(record), []).append(record.id)
+
+    def apply(self, draft: Draft, place: bytes, trimmed: Refusal | None) -> Outcome:
+        occupant = self._occupant(place)
+        old = self._by_id.get(draft.id) if draft.id else occupant
+        if draft.key is not None and occupant and occupant is not old:
+            return Outcome("conflict", occupant.id, occupant.version)
+        live = old if old and (draft.id or not self._expired(old)) else None
+        if draft.expected_version not in (None, live.version if live else 0):
+            return Outcome("conflict", live.id, live.version) if live else Outcome("conflict")
+        if any(
+            origin not in self._by_id and not (live and origin in live.derived_from)
+            for origin in draft.derived_from
+        ):
+            return Outcome("refused", refusal=Refusal("origin", sequence=self._state.sequence + 1))
+
+        if live is None:
+            record = self._inserted(draft, old)
+        elif draft.id is None and draft.key is None:
+            record = self._changed(live, _corroboration(live, draft))
+        else:
+            record = self._changed(live, self._replacement(live, draft))
+        if record is live:
+            return Outcome("unchanged", record.id, record.version, record, trimmed)
+        self._save(record, old, place)
+        return Outcome("updated" if live else "created", record.id, record.version, record, trimmed)
+
+    def _expired(self, record: Record) -> bool:
+        return record.expires_at is not None and record.expires_at <= self._state.now
+
+    def _occupant(self, place: bytes) -> Record | None:
+        if place not in self._by_address:
+            return None
+        records = (self._by_id[id] for id in self._by_address[place])
+        current = (each for each in records if each.key is not None or each.status != "superseded")
+        return min(current, key=lambda each: (self._expired(each), each.created_at), default=None)
+
+    def _inserted(self, draft: Draft, expired: Record | None) -> Record:
+        now, given = self._state.now, vars(draft)
+        fields = {name: given[name] for name in DRAFT_FIELDS}
+        fields.update(
+            id=expired.id if expired else draft.id or new_id(),
+            scope=self._state.scope,
+            # The version goes on rising, so that a holder of the expired one still conflicts.
+            version=expired.version + 1 if expired else draft.version or 1,
+            observed_at=draft.observed_at or self._observed_at,
+            created_at=draft.created_at or now,
+            recorded_at=draft.recorded_at or draft.created_at or now,
+        )
+        return build_record(fields)
+
+    def _replacement(self, old: Record, draft: Draft) -> dict[str, Any]:
+        fields = {name: getattr(draft, name) for name in DRAFT_FIELDS}
+        same = draft.text == old.text and not _differs(draft.value, old.value)
+        fields["observed_at"] = draft.observed_at or (
+            old.observed_at if same else self._observed_at
+        )
+        return fields
+
+    def _changed(self, old: Record, fields: dict[str, Any]) -> Record:
+        changes = {name: new for name, new in fields.items() if _differs(new, getattr(old, name))}
+        return revise(old, changes, self._state.now) if changes else old
+
+    def _save(self, record: Record, old: Record | None, place: bytes) -> None:
+        if old:
+            self._by_address[address(old)].remove(old.id)
+            if old.id not in self.plan.saved:
+                self.plan.previous[old.id] = old
+        self._by_address.setdefault(place, []).append(record.id)
+        self._by_id[record.id] = self.plan.saved[record.id] = record
+
+
+def revise(old: Record, changes: dict[str, Any], now: datetime) -> Record:
+    fields = {**vars(old), **changes}
+    if not _UNVERSIONED.issuperset(changes):
+        fields["version"] = old.version + 1
+    if "text" in changes or "value" in changes:
+        fields["recorded_at"] = now
+    return build_record(fields)
+
+
+def _differs(new: Any, old: Any) -> bool:
+    # To Python, True, 1 and 1.0 are equal. To JSON they are not.
+    if new != old:
+        return True
+    return isinstance(new, dict | list | int | float) and _canonical(new) != _canonical(old)
+
+
+def _corroboration(old: Record, draft: Draft) -> dict[str, Any]:
+    """What saying the same thing again adds to a record."""
+    expiries = (old.expires_at, draft.expires_at)
+    fields: dict[str, Any] = {
+        "sources": tuple(dict.fromkeys(old.sources + draft.sources)),
+        "derived_from": tuple(
+            id for id in dict.fromkeys(old.derived_from + draft.derived_from) if id != old.id
+        ),
+        "metadata": {**old.metadata, **draft.metadata},
+        "annotations": {**draft.annotations, **old.annotations},
+        "status": max(old.status, draft.status, key=_TRUST.index),
+        "pinned": old.pinned or draft.pinned,
+        "expires_at": None if None in expiries else max(filter(None, expiries)),
+    }
+    if draft.valid_from or draft.valid_until:
+        fields.update(valid_from=draft.valid_from, valid_until=draft.valid_until)
+    if draft.vector is not None and (old.vector is None or old.embedder != draft.embedder):
+        fields.update(vector=draft.vector, embedder=draft.embedder)
+    return fields

@@ -1,0 +1,116 @@
+"""Rewrites the messages of one model request, without touching the objects that it was given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelRequestPart,
+    TextContent,
+    ToolReturnPart,
+    UserPromptPart,
+)
+
+from memvow import Memory, strip_context
+
+_INJECTED = "memvow.context"
+
+
+def map_parts(
+    messages: Sequence[ModelMessage],
+    change: Callable[[ModelRequestPart], ModelRequestPart | None],
+) -> list[ModelMessage]:
+    """Pass each request's parts through `change`, which returns None to drop one."""
+    result = list(messages)
+    for index, message in enumerate(messages):
+        if isinstance(message, ModelRequest):
+            parts = [new for part in message.parts if (new := change(part)) is not None]
+            if list(map(id, parts)) != list(map(id, message.parts)):
+                result[index] = replace(message, parts=parts)
+    return result
+
+
+def with_content(part: Any, content: object) -> Any:
+    """`part` itself if it already has `content`, and otherwise a copy that has."""
+    return part if part.content == content else replace(part, content=content)
+
+
+def is_snapshot(part: ModelRequestPart) -> bool:
+    """Whether `part` is the harness's snapshot, told without importing the harness."""
+    return getattr(part, "kind", None) == "memory.snapshot"
+
+
+def screened(messages: Sequence[ModelMessage], memory: Memory) -> list[ModelMessage]:
+    """`messages` without earlier injections, and with memory tools' results brought up to date."""
+
+    def screen(content: Any) -> Any:
+        if isinstance(content, str):
+            return memory.screen([content])[0]
+        if isinstance(content, dict):
+            return {name: screen(member) for name, member in content.items()}
+        return [screen(member) for member in content] if isinstance(content, list) else content
+
+    def change(part: Any) -> ModelRequestPart | None:
+        if _is_injected(part):
+            return None
+        fresh: ModelRequestPart = part
+        if _shows_memory(part):
+            fresh = with_content(part, screen(part.content))
+        return fresh
+
+    return map_parts(messages, change)
+
+
+def inject(messages: list[ModelMessage], draw: Callable[[str], str]) -> None:
+    """Put what `draw` returns for the user's latest prompt just before that prompt."""
+    requests = [(i, m) for i, m in enumerate(messages) if isinstance(m, ModelRequest)][::-1]
+    if not requests:
+        return
+    index, request = requests[0]
+    position, query = len(request.parts), ""
+    for i, candidate in requests:
+        if prompts := _prompts(candidate):
+            index, request, position = i, candidate, min(prompts)
+            query = "\n".join(prompts.values())
+            break
+    if block := draw(query):
+        part = UserPromptPart([TextContent(block, metadata=_INJECTED)])
+        parts = [*request.parts[:position], part, *request.parts[position:]]
+        messages[index] = replace(request, parts=parts)
+
+
+def _prompts(request: ModelRequest) -> dict[int, str]:
+    """The user's words by position. Text with metadata was put there by a capability."""
+    prompts = {}
+    for position, part in enumerate(request.parts):
+        if isinstance(part, UserPromptPart):
+            items = [part.content] if isinstance(part.content, str) else part.content
+            texts = [
+                item if isinstance(item, str) else item.content
+                for item in items
+                if isinstance(item, str) or (isinstance(item, TextContent) and not item.metadata)
+            ]
+            if texts:
+                prompts[position] = "\n".join(texts)
+    return prompts
+
+
+def _is_injected(part: ModelRequestPart) -> bool:
+    return (
+        isinstance(part, UserPromptPart)
+        and not isinstance(part.content, str)
+        and any(getattr(item, "metadata", None) == _INJECTED for item in part.content)
+    )
+
+
+def _shows_memory(part: ModelRequestPart) -> bool:
+    if not isinstance(part, ToolReturnPart):
+        return is_snapshot(part)
+    if part.tool_name.endswith(("read_memory", "search_memory")):
+        return True
+    # By its fence, not its name: a tool can be renamed, and the application's own may recall.
+    return isinstance(part.content, str) and strip_context(part.content) != part.content

@@ -1,0 +1,100 @@
+"""CrewAI's process-wide hooks. They act only on agents whose memory is memvow's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from crewai.hooks.contexts import InterceptionContext
+from crewai.hooks.dispatch import InterceptionPoint
+from crewai.hooks.llm_hooks import LLMCallHookContext
+from crewai.llms.base_llm import BaseLLM
+from crewai.memory.unified_memory import Memory as CrewAIMemory
+from crewai.tools.memory_tools import RecallMemoryTool, RememberTool
+
+from memvow import InvalidInput, Memory, strip_context
+
+from . import _run
+from ._tools import never_cache
+
+_HEADING = "Relevant memories:\n"
+
+
+class NoModel(BaseLLM):
+    """Stands where CrewAI would otherwise build a client for its default model."""
+
+    def call(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise InvalidInput("this MemvowMemory has no model; pass it an llm")
+
+
+class Origin:
+    """Stands in the `embedder` field, which survives when CrewAI copies an agent.
+
+    The copy's memory is rebuilt from its fields as CrewAI's own class. This leads back from it.
+    """
+
+    def __init__(self, memory: CrewAIMemory, resolve: Callable[[], Memory]) -> None:
+        self.memory = memory
+        self.resolve = resolve
+
+    def __call__(self, texts: list[str]) -> NoReturn:
+        raise _run.aborting(
+            InvalidInput(
+                "Agent.copy() turned this MemvowMemory into CrewAI's own Memory; "
+                "set copy.memory = agent.memory"
+            )
+        )
+
+
+def install_hooks() -> None:
+    """Register the hooks, unless they are there already."""
+    _run.hook_once(InterceptionPoint.EXECUTION_START, _restore_copied_memories)
+    _run.hook_once(InterceptionPoint.PRE_MODEL_CALL, _before_model_call)
+
+
+def _origin_of(memory: Any) -> Origin | None:
+    # A scope or slice has no public way to the memory that it views.
+    embedder = getattr(getattr(memory, "_memory", memory), "embedder", None)
+    return embedder if isinstance(embedder, Origin) else None
+
+
+def _restore_copied_memories(context: InterceptionContext) -> None:
+    if (crew := context.crew) is None:
+        return
+    for agent in (*crew.agents, crew.manager_agent):
+        copy = getattr(agent, "memory", None)
+        if type(copy) is CrewAIMemory and (origin := _origin_of(copy)):
+            options = {"read_only": copy.read_only, "root_scope": copy.root_scope}
+            agent.memory = origin.memory.model_copy(update=options)
+
+
+def _before_model_call(context: LLMCallHookContext) -> None:
+    memory = getattr(context.agent, "memory", None) or getattr(context.crew, "memory", None)
+    if (origin := _origin_of(memory)) is None:
+        return
+    for tool in getattr(context.executor, "original_tools", None) or ():
+        if isinstance(tool, RecallMemoryTool | RememberTool):
+            tool.cache_function = never_cache
+    _screen_messages(context, origin)
+
+
+def _screen_messages(context: LLMCallHookContext, origin: Origin) -> None:
+    """Redraw, from the live records, each block of memory that the model is about to get."""
+    stale: list[tuple[int, str, str]] = []
+    injected = None
+    for index, message in enumerate(context.messages):
+        text = message.get("content")
+        if isinstance(text, str) and strip_context(text) != text:
+            # What the user wrote comes before the heading, and is theirs to say.
+            start = 0
+            if message["role"] == "user" and _HEADING in text:
+                start, injected = text.index(_HEADING), index
+            stale.append((index, text[:start], text[start:]))
+    if not stale:
+        return
+    with _run.loudly():
+        fresh = origin.resolve().screen([tail for _, _, tail in stale])
+    for (index, head, _), tail in zip(stale, fresh, strict=True):
+        if tail.startswith(_HEADING) and index != injected:
+            tail = strip_context(tail)  # The latest injection replaces the earlier ones.
+        context.messages[index] = {**context.messages[index], "content": head + tail}

@@ -1,0 +1,115 @@
+"""Searches, and hands CrewAI matches that print as fenced memory."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from crewai.events import (
+    MemoryQueryCompletedEvent,
+    MemoryQueryFailedEvent,
+    MemoryQueryStartedEvent,
+    crewai_event_bus,
+)
+from crewai.memory.types import MemoryConfig, MemoryMatch, compute_composite_score
+
+from memvow import Memory, Record, Selector, strip_context
+
+from . import _run
+from ._records import in_categories, to_crewai, under, visible_to
+
+_TOKENS_A_MATCH = 1000
+_QUERY_CHARACTERS = 20_000
+_ENTRY = re.compile(r"\n(?=- \[id=)")
+
+
+class _Fences:
+    """Renders the matches of one search, once and only if asked, as a block each."""
+
+    def __init__(self, memory: Memory, query: str) -> None:
+        self.memory = memory
+        self.query = query
+        self.ids: list[str] = []
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> _Fences:
+        return self  # A flow copies its state, and a store cannot be copied.
+
+    @cached_property
+    def blocks(self) -> dict[str, str]:
+        count = len(self.ids)
+        with _run.loudly():
+            context = self.memory.context(
+                self.query, budget=count * _TOKENS_A_MATCH, k=count, where=Selector(ids=self.ids)
+            )
+        body, _, closing = context.text.rpartition("\n")
+        opening, *entries = _ENTRY.split(body)
+        return {
+            record.id: f"{opening}\n{entry}\n{closing}"
+            for record, entry in zip(context.records, entries, strict=True)
+        }
+
+
+class _FencedMatch(MemoryMatch):
+    """CrewAI builds its prompts and its search tool's result from `format`, match by match."""
+
+    _fences: _Fences
+
+    def format(self) -> str:
+        return self._fences.blocks.get(self.record.id, "")
+
+
+def search(
+    memory: Memory,
+    query: str,
+    *,
+    scope: str,
+    categories: list[str] | None,
+    limit: int,
+    source: str | None,
+    include_private: bool,
+    config: MemoryConfig,
+) -> list[MemoryMatch]:
+    """The best matches by CrewAI's blend of relevance, recency and importance."""
+
+    def accept(record: Record) -> bool:
+        return in_categories(record, categories) and (include_private or visible_to(record, source))
+
+    def match(record: Record, relevance: float) -> MemoryMatch:
+        converted = to_crewai(record)
+        score, reasons = compute_composite_score(converted, relevance, config)
+        found = _FencedMatch(record=converted, score=score, match_reasons=reasons)
+        found._fences = fences
+        fences.ids.append(record.id)
+        return found
+
+    # An agent's query is its whole history, which holds the memories injected before.
+    query = strip_context(query)[-_QUERY_CHARACTERS:].encode(errors="replace").decode()
+    where, fences = under(scope), _Fences(memory, query)
+    hits = memory.recall(query, limit, where=where, accept=accept) if limit else []
+    matches = sorted((match(h.record, h.score) for h in hits), key=lambda m: -m.score)
+    if not _run.in_run():
+        return matches
+    pinned = {r.id: match(r, 1.0) for r in memory.records(replace(where, pinned=True)) if accept(r)}
+    return [*pinned.values(), *(m for m in matches if m.record.id not in pinned)]
+
+
+@contextmanager
+def query_events(sender: object, query: str, limit: int) -> Iterator[list[MemoryMatch]]:
+    """Emit the events of CrewAI's own recall around the filling of a list of matches."""
+    about: dict[str, Any] = {"query": query, "limit": limit, "source_type": "unified_memory"}
+    matches: list[MemoryMatch] = []
+    crewai_event_bus.emit(sender, MemoryQueryStartedEvent(**about))
+    start = time.perf_counter()
+    try:
+        yield matches
+    except Exception as error:
+        crewai_event_bus.emit(sender, MemoryQueryFailedEvent(error=str(error), **about))
+        raise
+    elapsed = (time.perf_counter() - start) * 1000
+    done = MemoryQueryCompletedEvent(results=matches, query_time_ms=elapsed, **about)
+    crewai_event_bus.emit(sender, done)

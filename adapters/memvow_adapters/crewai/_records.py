@@ -1,0 +1,125 @@
+"""Translates between CrewAI's records and memvow's."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from crewai.memory.types import MemoryRecord
+
+from memvow import EVERYTHING, Draft, Record, Selector
+
+HOST = "crewai"
+_DEFAULT_IMPORTANCE = 0.5
+
+
+def path_of(scope: str | None) -> tuple[str, ...]:
+    """The memvow path of a CrewAI scope such as "/team/notes"."""
+    return tuple(part.replace("%2F", "/") for part in (scope or "").split("/") if part)
+
+
+def scope_of(path: tuple[str, ...]) -> str:
+    """The CrewAI scope of a path. Other hosts may put a slash inside a segment."""
+    return "/" + "/".join([part.replace("/", "%2F") for part in path])
+
+
+def under(scope: str | None) -> Selector:
+    """Selects the records at or below a CrewAI scope, by whole segments."""
+    path = path_of(scope)
+    return Selector(path=path) if path else EVERYTHING
+
+
+def aware(time: datetime) -> datetime:
+    """CrewAI's times are naive, and in UTC."""
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def notes_of(record: Record) -> Mapping[str, Any]:
+    """CrewAI's own fields; none for a record that another host wrote."""
+    notes: Mapping[str, Any] = record.annotations.get(HOST, {})
+    return notes
+
+
+def in_categories(record: Record, categories: list[str] | None) -> bool:
+    """Whether the record has any of the categories, or none is asked for."""
+    return not categories or any(c in categories for c in notes_of(record).get("categories", ()))
+
+
+def visible_to(record: Record, source: str | None) -> bool:
+    """Whether the record is public, or private to `source`."""
+    return not notes_of(record).get("private") or source in record.sources
+
+
+def to_crewai(record: Record, *, with_vector: bool = False) -> MemoryRecord:
+    """A stored record in CrewAI's shape, sharing nothing mutable at its top level."""
+    notes = notes_of(record)
+    return MemoryRecord(
+        id=record.id,
+        content=record.text,
+        scope=scope_of(record.path),
+        categories=notes.get("categories", []),
+        metadata=record.metadata,  # type: ignore[arg-type]
+        importance=notes.get("importance", _DEFAULT_IMPORTANCE),
+        created_at=record.created_at.replace(tzinfo=None),
+        last_accessed=notes.get("last_accessed") or record.recorded_at.replace(tzinfo=None),
+        embedding=list(record.vector) if with_vector and record.vector else None,
+        source=record.sources[0] if record.sources else None,
+        private=notes.get("private", False),
+    )
+
+
+def embedder_name(vector: list[float]) -> str:
+    """CrewAI does not say which model made a vector, so its width stands for it."""
+    return f"{HOST}:{len(vector)}"
+
+
+def _fields(record: MemoryRecord) -> dict[str, Any]:
+    fields: dict[str, Any] = {"path": path_of(record.scope), "metadata": record.metadata}
+    if record.embedding:
+        fields.update(vector=record.embedding, embedder=embedder_name(record.embedding))
+    return fields
+
+
+def _notes(record: MemoryRecord) -> dict[str, Any]:
+    return {
+        "categories": record.categories,
+        "importance": record.importance,
+        "private": record.private,
+        "last_accessed": aware(record.last_accessed)
+        .astimezone(UTC)
+        .replace(tzinfo=None)
+        .isoformat(),
+    }
+
+
+def to_draft(record: MemoryRecord, **fields: Any) -> Draft:
+    """The draft that inserts a CrewAI record."""
+    return Draft(
+        record.content,
+        sources=(record.source,) if record.source else (),
+        annotations={HOST: _notes(record)},
+        created_at=aware(record.created_at),
+        observed_at=aware(record.created_at),
+        trim=True,
+        **_fields(record),
+        **fields,
+    )
+
+
+def to_revision(stored: Record, record: MemoryRecord, **fields: Any) -> Draft:
+    """The draft that makes `stored` into `record`, keeping what CrewAI does not know of."""
+    changes, notes = _fields(record), _notes(record)
+    if record.scope == scope_of(stored.path):
+        del changes["path"]
+    if stored.vector and record.embedding == list(stored.vector):
+        del changes["vector"], changes["embedder"]
+    if record.content != stored.text:
+        # Another host's JSON value would go on saying the old thing.
+        changes.update(fields, text=record.content, value=None)
+    if record.source:
+        changes["sources"] = (record.source, *stored.sources)
+    else:
+        # CrewAI's consolidation drops the source, and the private flag with it.
+        notes["private"] = record.private or notes_of(stored).get("private", False)
+    return stored.revised(annotations={**stored.annotations, HOST: notes}, trim=True, **changes)

@@ -1,0 +1,78 @@
+"""Drives a CrewAI agent, carrying its messages from one kickoff to the next."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import closing, suppress
+from typing import Any
+
+from memvow import Refused, Scope
+from memvow_adapters._support import extra
+
+from ._driver import Conversation, Driver, ToolCall
+
+# CrewAI reads these as it is imported.
+os.environ.update(
+    CREWAI_DISABLE_TELEMETRY="true",
+    CREWAI_DISABLE_VERSION_CHECK="true",
+    CREWAI_TRACING_ENABLED="false",
+)
+
+with extra("crewai"):
+    from crewai import Agent, BaseLLM, LiteAgentOutput
+    from crewai.utilities.types import LLMMessage
+
+    from memvow_adapters.crewai import MemvowMemory
+
+
+class _ScriptedModel(BaseLLM):
+    pending: ToolCall | None = None
+    received: list[str] = []  # noqa: RUF012 (pydantic copies it)
+
+    def call(self, messages: str | list[LLMMessage], *args: Any, **kwargs: Any) -> str:
+        parts = [messages] if isinstance(messages, str) else [m["content"] for m in messages]
+        self.received.append("\n".join(map(str, parts)))
+        call, self.pending = self.pending, None
+        if call is None:
+            return "Final Answer: ok"
+        arguments = json.dumps(dict(call.arguments), ensure_ascii=False)
+        return f"Thought: use memory\nAction: {call.name}\nAction Input: {arguments}"
+
+
+class _Conversation:
+    def __init__(self, memory: MemvowMemory) -> None:
+        self._model = _ScriptedModel(model="scripted")
+        self._agent = Agent(
+            role="Assistant",
+            goal="Help",
+            backstory="Helpful",
+            llm=self._model,
+            memory=memory,
+            tools=memory.tools(),
+        )
+        self._history: list[LLMMessage] = []
+
+    def say(self, message: str, call: ToolCall | None = None) -> list[str]:
+        self._model.pending, self._model.received = call, []
+        output = self._agent.kickoff([*self._history, {"role": "user", "content": message}])
+        assert isinstance(output, LiteAgentOutput)
+        self._history = [m for m in output.messages if m["role"] != "system"]
+        return self._model.received
+
+
+class CrewAIDriver(Driver):
+    """A CrewAI agent with `MemvowMemory` and its tools."""
+
+    distribution = "crewai"
+
+    def conversation(self, scope: Scope) -> Conversation:
+        return _Conversation(MemvowMemory(self.store, scope=scope))
+
+    def save(self, scope: Scope, text: str) -> None:
+        memory = MemvowMemory(self.store, scope=scope)
+        with closing(memory), suppress(Refused):
+            memory.remember(text)
+
+    def remove(self, scope: Scope, record_id: str) -> None:
+        MemvowMemory(self.store, scope=scope).forget(record_ids=[record_id])

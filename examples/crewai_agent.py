@@ -1,0 +1,34 @@
+"""A CrewAI crew that remembers. Usage: crewai_agent.py MODEL USER MESSAGE"""
+
+import argparse
+
+from crewai import Agent, BaseLLM, Crew, Task
+
+import memvow
+from memvow_adapters.crewai import MemvowMemory
+
+
+def ask(store: memvow.Store, model: BaseLLM | str, user: str, message: str) -> str:
+    memory = MemvowMemory(
+        store, scope=lambda inputs: memvow.Scope("example", inputs["user"]), llm=model
+    )
+    agent = Agent(
+        role="Assistant",
+        goal="Help the user, and keep what they tell you about themselves",
+        backstory="You have a long-term memory.",
+        llm=model,
+        tools=memory.tools(),
+    )
+    task = Task(description="{message}", expected_output="A short answer", agent=agent)
+    crew = Crew(agents=[agent], tasks=[task], memory=memory)
+    return str(crew.kickoff({"user": user, "message": message}))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", help="a CrewAI model name, as PROVIDER/MODEL")
+    parser.add_argument("user")
+    parser.add_argument("message")
+    arguments = parser.parse_args()
+    with memvow.open("memory.db") as store:
+        print(ask(store, arguments.model, arguments.user, arguments.message))

@@ -1,0 +1,202 @@
+"""The routes: the right that each needs, and the provider call that it makes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeVar, get_type_hints
+
+from memvow import Store
+from memvow_contracts import (
+    AccessDenied,
+    Capability,
+    Event,
+    Receipt,
+    Scope,
+    ScopeListing,
+    Settings,
+    TombstoneTransfer,
+)
+
+from . import _messages as messages
+from ._wire import decode, from_keyed, to_keyed
+from .tokens import SETTING_PREFIX, Grant, Rights
+
+_Handler = TypeVar("_Handler", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Route:
+    request: type[messages.Request]
+    reply: type
+    right: Rights
+    handler: Callable[[Store, Grant, Any], object]
+
+    def call(self, store: Store, grant: Grant, body: bytes | bytearray) -> object:
+        request = decode(self.request, body)
+        if isinstance(request, messages.ScopedRequest):
+            harmless = self.right == "write" and getattr(request, "dry_run", False)
+            grant.require(request.scope, "read" if harmless else self.right)
+        return self.handler(store, grant, request)
+
+
+ROUTES: list[Route] = []
+
+
+def capabilities(store: Store, grant: Grant) -> frozenset[Capability]:
+    """The provider's capabilities, less settings for a token that may not use them."""
+    declared = store.provider.capabilities
+    return declared if _is_operator(grant) else declared - {Capability.SETTINGS}
+
+
+def _is_operator(grant: Grant) -> bool:
+    return grant.tenant is None and grant.rights == "admin"
+
+
+def _route(right: Rights) -> Callable[[_Handler], _Handler]:
+    def register(handler: _Handler) -> _Handler:
+        hints = get_type_hints(handler)
+        ROUTES.append(Route(hints["request"], hints["return"], right, handler))
+        return handler
+
+    return register
+
+
+def _provider_with(store: Store, capability: Capability) -> Any:
+    store.require(capability)
+    return store.provider
+
+
+@_route("write")
+def write(store: Store, grant: Grant, request: messages.WriteRequest) -> messages.Outcomes:
+    drafts = request.drafts
+    if request.waited:
+        first_sent = datetime.now(UTC) - timedelta(seconds=request.waited)
+        drafts = tuple(d if d.observed_at else replace(d, observed_at=first_sent) for d in drafts)
+    outcomes = store.gateway.write(
+        request.scope,
+        drafts,
+        all_or_nothing=request.all_or_nothing,
+        dry_run=request.dry_run,
+        operation=request.operation,
+    )
+    return messages.Outcomes(tuple(outcomes))
+
+
+@_route("read")
+def read(store: Store, grant: Grant, request: messages.ReadRequest) -> messages.RecordPage:
+    page = store.gateway.read(
+        request.scope, request.selector, limit=request.limit, cursor=request.cursor
+    )
+    return messages.RecordPage(page.items, page.cursor)
+
+
+@_route("read")
+def search(store: Store, grant: Grant, request: messages.SearchRequest) -> messages.Hits:
+    return messages.Hits(tuple(store.gateway.search(request.scope, request.query)))
+
+
+@_route("write")
+def delete(store: Store, grant: Grant, request: messages.DeleteRequest) -> Receipt:
+    return store.gateway.delete(
+        request.scope,
+        request.selector,
+        expected_version=request.expected_version,
+        dry_run=request.dry_run,
+        operation=request.operation,
+    )
+
+
+@_route("write")
+def forget(store: Store, grant: Grant, request: messages.ForgetRequest) -> Receipt:
+    return store.gateway.forget(
+        request.scope,
+        request.selector or request.text or "",
+        expected_version=request.expected_version,
+        keep_text=request.keep_text,
+        dry_run=request.dry_run,
+        operation=request.operation,
+    )
+
+
+@_route("read")
+def tombstones(
+    store: Store, grant: Grant, request: messages.TombstonesRequest
+) -> messages.TombstonePage:
+    page = store.gateway.tombstones(request.scope, limit=request.limit, cursor=request.cursor)
+    return messages.TombstonePage(page.items, page.cursor)
+
+
+@_route("admin")
+def allow(store: Store, grant: Grant, request: messages.AllowRequest) -> Event:
+    return store.gateway.allow(
+        request.scope, request.tombstone_id, reason=request.reason, operation=request.operation
+    )
+
+
+@_route("admin")
+def erase(store: Store, grant: Grant, request: messages.EraseRequest) -> Receipt:
+    return store.gateway.erase(request.scope, dry_run=request.dry_run, operation=request.operation)
+
+
+@_route("read")
+def events(store: Store, grant: Grant, request: messages.EventsRequest) -> messages.Events:
+    found = store.gateway.events(request.scope, after=request.after, limit=request.limit)
+    return messages.Events(tuple(found))
+
+
+@_route("admin")
+def export_tombstones(
+    store: Store, grant: Grant, request: messages.ExportTombstonesRequest
+) -> messages.KeyedTombstones:
+    provider: TombstoneTransfer = _provider_with(store, Capability.TOMBSTONE_TRANSFER)
+    return messages.KeyedTombstones(to_keyed(provider.export_tombstones(request.scope)))
+
+
+@_route("admin")
+def import_tombstones(
+    store: Store, grant: Grant, request: messages.ImportTombstonesRequest
+) -> Receipt:
+    provider: TombstoneTransfer = _provider_with(store, Capability.TOMBSTONE_TRANSFER)
+    return provider.import_tombstones(request.scope, from_keyed(request.tombstones))
+
+
+@_route("read")
+def scopes(store: Store, grant: Grant, request: messages.ScopesRequest) -> messages.ScopePage:
+    if grant.user is not None:
+        raise AccessDenied("listing scopes needs a token for the whole tenant")
+    tenant = grant.tenant if request.tenant is None else request.tenant
+    if tenant is not None:
+        grant.require(Scope(tenant, "any"))
+    provider: ScopeListing = _provider_with(store, Capability.SCOPE_LISTING)
+    page = provider.scopes(tenant, limit=request.limit, cursor=request.cursor)
+    return messages.ScopePage(page.items, page.cursor)
+
+
+def _settings(store: Store, grant: Grant) -> Settings:
+    if not _is_operator(grant):
+        raise AccessDenied("settings are store-wide, so they need an admin token for all tenants")
+    provider: Settings = _provider_with(store, Capability.SETTINGS)
+    return provider
+
+
+@_route("admin")
+def settings(
+    store: Store, grant: Grant, request: messages.SettingsRequest
+) -> messages.SettingValues:
+    found = _settings(store, grant).settings(request.prefix)
+    return messages.SettingValues(
+        {name: value for name, value in found.items() if not name.startswith(SETTING_PREFIX)}
+    )
+
+
+@_route("admin")
+def set_setting(
+    store: Store, grant: Grant, request: messages.SetSettingRequest
+) -> messages.SettingValues:
+    provider = _settings(store, grant)
+    if request.name.startswith(SETTING_PREFIX):
+        raise AccessDenied("tokens cannot be changed over HTTP; use `memvow tokens`")
+    provider.set_setting(request.name, request.value)
+    return messages.SettingValues({} if request.value is None else {request.name: request.value})

@@ -20,7 +20,8 @@ os.environ.update(
 )
 
 with extra("crewai"):
-    from crewai import Agent, BaseLLM, LiteAgentOutput
+    from crewai import Agent, BaseLLM
+    from crewai.lite_agent_output import LiteAgentOutput
     from crewai.utilities.types import LLMMessage
 
     from memvow_adapters.crewai import MemvowMemory

@@ -1,0 +1,168 @@
+"""Whose memory a LangGraph call is about: a bound scope, the run's, or its namespace's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+from uuid import UUID
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.config import get_config
+from langgraph.runtime import get_runtime
+from langgraph.store.base import InvalidNamespaceError
+
+from memvow import InvalidInput, InvalidScope, Memory, Scope, ScopeViolation, Store
+from memvow_adapters._support import ScopeSource, resolve_memory
+
+Namespace = tuple[str, ...]
+
+_SLOTS = {"{tenant}": "tenant", "{user}": "user"}
+_PLACEHOLDER = re.compile(r"\{\w+\}")
+
+
+class BadNamespace(InvalidInput, InvalidNamespaceError):
+    """Caught by handlers of either memvow's errors or LangGraph's."""
+
+
+def is_label(label: object) -> bool:
+    return isinstance(label, str) and label != "" and "." not in label and "\0" not in label
+
+
+def as_namespace(labels: object) -> Namespace:
+    # A bare string would be read as one label a character.
+    if not isinstance(labels, tuple | list) or not all(map(is_label, labels)):
+        raise BadNamespace(
+            "a namespace must be a tuple of non-empty strings without periods or NUL, "
+            'such as ("memories",)'
+        )
+    return tuple(labels)
+
+
+def scope_from_run(
+    *, tenant: str | None = None, tenant_key: str = "tenant_id", user_key: str = "user_id"
+) -> Callable[[RunnableConfig], Scope]:
+    """A `scope=` that reads the user from each run's `context` or `configurable`.
+
+    The tenant is `tenant`, or is read in the same way. An id is a string, an integer or a UUID.
+    """
+
+    def resolve(config: RunnableConfig) -> Scope:
+        run_tenant = _run_id(config, tenant_key) if tenant is None else tenant
+        return Scope(run_tenant, _run_id(config, user_key))
+
+    return resolve
+
+
+def _run_id(config: RunnableConfig, key: str) -> str:
+    context: Any = getattr(get_runtime(), "context", None)
+    given = (
+        context.get(key) if isinstance(context, Mapping) else getattr(context, key, None),
+        config.get("configurable", {}).get(key),
+    )
+    found = [value for value in given if value is not None]
+    if not found:
+        raise InvalidScope(f"the run has no {key}; pass it in context= or in the configurable")
+    if any(isinstance(value, bool) or not isinstance(value, str | int | UUID) for value in found):
+        raise InvalidScope(f"the run's {key} must be a string, an integer or a UUID")
+    if str(found[0]) != str(found[-1]):
+        raise InvalidScope(f"the run's context and configurable disagree on {key}; pass only one")
+    return str(found[0])
+
+
+def run_memory(store: Store, scope: ScopeSource[RunnableConfig]) -> Memory:
+    if isinstance(scope, Scope):
+        return store.scope(scope)
+    try:
+        config = get_config()
+    except RuntimeError:
+        raise InvalidScope(
+            "the scope comes from the run, and no graph is running; outside a run, use a "
+            "MemvowStore with a Scope or a namespace template"
+        ) from None
+    return resolve_memory(store, scope, config)
+
+
+def check_scope_source(scope: object) -> None:
+    if not isinstance(scope, Scope) and not callable(scope):
+        raise InvalidScope(
+            "scope must be a memvow.Scope, or a function from the run's config to one"
+        )
+
+
+class Router:
+    """Finds the memory that a namespace belongs to."""
+
+    def __init__(
+        self,
+        store: Store,
+        scope: ScopeSource[RunnableConfig] | None,
+        namespace: Namespace | Sequence[Namespace],
+        tenant: str | None,
+    ) -> None:
+        self.store, self.scope, self.tenant = store, scope, tenant
+        several = isinstance(namespace, list | tuple) and any(
+            isinstance(each, list | tuple) for each in namespace
+        )
+        self._templates = [as_namespace(each) for each in (namespace if several else [namespace])]
+        if scope is not None:
+            check_scope_source(scope)
+            if tenant is not None:
+                raise InvalidScope("scope already names the tenant; leave tenant out")
+        for template in self._templates:
+            self._check(template)
+        self._has_slots = any(label in _SLOTS for each in self._templates for label in each)
+
+    def _check(self, template: Namespace) -> None:
+        slots = [label for label in template if _PLACEHOLDER.search(label)]
+        if not template or len(set(slots)) < len(slots) or not set(slots) <= set(_SLOTS):
+            raise BadNamespace(
+                "a namespace template needs a label, and its only placeholders are the whole "
+                'labels "{user}" and "{tenant}", once each'
+            )
+        has_one_tenant = ("{tenant}" in slots) != (self.tenant is not None)
+        if self.scope is None and not ("{user}" in slots and has_one_tenant):
+            raise InvalidScope(
+                'pass scope=, or a template such as namespace=("memories", "{user}") with '
+                'either tenant= or a "{tenant}" label'
+            )
+
+    def memory(self, namespace: Namespace, *, wildcards: bool = False) -> Memory:
+        named = self._named(namespace, wildcards) if self._has_slots else {}
+        if self.scope is None:
+            tenant = named.get("tenant", self.tenant)
+            if tenant is None or "user" not in named:
+                raise InvalidScope(
+                    f"the namespace names no single user; start it as one of {self._templates}"
+                )
+            return self.store.scope(Scope(tenant, named["user"]))
+        memory = run_memory(self.store, self.scope)
+        if any(getattr(memory.scope, slot) != name for slot, name in named.items()):
+            raise ScopeViolation("the namespace names another user or tenant than the run's")
+        return memory
+
+    def home(self, scope: Scope) -> Namespace:
+        """Where the memories that other frameworks stored appear."""
+        if not self._has_slots:
+            return self._templates[0]
+        return tuple(
+            getattr(scope, _SLOTS[label]) if label in _SLOTS else label
+            for label in self._templates[0]
+        )
+
+    def _named(self, namespace: Namespace, wildcards: bool) -> dict[str, str]:
+        for template in self._templates:
+            pairs = [
+                (wanted, label)
+                for wanted, label in zip(template, namespace, strict=False)
+                if not (wildcards and label == "*")
+            ]
+            if all(wanted in _SLOTS or wanted == label for wanted, label in pairs):
+                named = {_SLOTS[wanted]: label for wanted, label in pairs if wanted in _SLOTS}
+                if any(map(_PLACEHOLDER.search, named.values())):
+                    raise InvalidScope(
+                        "the namespace holds an unfilled placeholder, so all users would share "
+                        'it; langmem fills only whole labels, such as "{user_id}"'
+                    )
+                return named
+        return {}

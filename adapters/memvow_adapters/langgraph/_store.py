@@ -1,0 +1,232 @@
+"""LangGraph's `BaseStore` over a memvow store."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Literal
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.store.base import (
+    BaseStore,
+    GetOp,
+    Item,
+    ListNamespacesOp,
+    Op,
+    PutOp,
+    Result,
+    SearchItem,
+    SearchOp,
+    TTLConfig,
+)
+
+from memvow import (
+    EVERYTHING,
+    Draft,
+    InvalidInput,
+    Memory,
+    Record,
+    Scope,
+    Selector,
+    Store,
+    Unsupported,
+)
+from memvow_adapters._support import OnDelete, ScopeSource, remove
+from memvow_contracts import MAX_BATCH, Actor
+
+from . import _items as items
+from . import _tool_call as tool_call
+from ._filters import fits, value_filter
+from ._scopes import BadNamespace, Namespace, Router, as_namespace
+
+
+class MemvowStore(BaseStore):
+    """A store for `compile(store=)`, `create_agent(store=)` and `langgraph.json`.
+
+    Args:
+        store: The memvow store. The caller closes it.
+        scope: A `Scope`, or a function from the run's config to one. Without it, each namespace
+            names its own user.
+        namespace: A template such as `("memories", "{user}")`, or a list of them. What other
+            frameworks stored appears in the first. With `scope`, a namespace that names another
+            user raises `ScopeViolation`.
+        tenant: The tenant, when there is neither a `scope` nor a `"{tenant}"` label.
+        index: The default for `put(index=)`: the paths to search, or False for none.
+        ttl: LangGraph's `default_ttl` and `refresh_on_read`.
+        actor: Who the writes are from. "model" applies the store's approval and secret policies.
+        on_delete: "forget" makes `delete` leave a tombstone.
+        on_refusal: "trim" stores what is not forgotten, if anything; "raise" raises `Refused`.
+    """
+
+    supports_ttl = True
+
+    def __init__(
+        self,
+        store: Store,
+        scope: ScopeSource[RunnableConfig] | None = None,
+        *,
+        namespace: Namespace | Sequence[Namespace] = ("memories",),
+        tenant: str | None = None,
+        index: items.Index = None,
+        ttl: TTLConfig | None = None,
+        actor: Actor = "user",
+        on_delete: OnDelete = "delete",
+        on_refusal: Literal["trim", "raise"] = "trim",
+    ) -> None:
+        if on_delete not in ("delete", "forget"):
+            raise InvalidInput('on_delete must be "delete" or "forget"')
+        if on_refusal not in ("trim", "raise"):
+            raise InvalidInput('on_refusal must be "trim" or "raise"')
+        if ttl and ttl.get("sweep_interval_minutes"):
+            raise Unsupported("sweep_interval_minutes is not offered; schedule sweep_ttl() instead")
+        self._router = Router(store, scope, namespace, tenant)
+        self._index, self._actor, self._on_delete = index, actor, on_delete
+        self._trim = on_refusal == "trim"
+        self.ttl_config = ttl
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        """Run the reads, then the last write to each key, as LangGraph's own stores do."""
+        results: list[Result] = []
+        writes: dict[tuple[Namespace, str], PutOp] = {}
+        for op in ops:
+            if isinstance(op, SearchOp):
+                results.append(self._search(op))
+            elif isinstance(op, GetOp):
+                results.append(self._get(op))
+            elif isinstance(op, ListNamespacesOp):
+                results.append(self._list_namespaces(op))
+            elif isinstance(op, PutOp):
+                namespace = as_namespace(op.namespace)
+                writes[namespace, op.key] = op._replace(namespace=namespace)
+                results.append(None)
+            else:
+                raise InvalidInput(f"a batch holds store operations, not {type(op).__name__}")
+        if writes:
+            self._write(writes.values())
+        return results
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        """`batch`, in a worker thread that still sees the run."""
+        return await asyncio.to_thread(self.batch, list(ops))
+
+    def sweep_ttl(self) -> int:
+        """Delete the expired items, which reads already leave out, and return how many.
+
+        It covers the bound scope, or else every scope of the tenant or the store.
+        """
+        store, bound, now = self._router.store, self._router.scope, datetime.now(UTC)
+        swept = 0
+        for scope in [bound] if isinstance(bound, Scope) else [*store.scopes(self._router.tenant)]:
+            memory = store.scope(scope)
+            expired = [
+                record.id
+                for record in memory.records(Selector(everything=True, include_expired=True))
+                if record.expires_at and record.expires_at <= now and items.is_item(record)
+            ]
+            for start in range(0, len(expired), MAX_BATCH):
+                # observed_until spares an item that was put again meanwhile.
+                where = Selector(ids=expired[start : start + MAX_BATCH], observed_until=now)
+                swept += len(memory.delete(where).removed)
+        return swept
+
+    def _get(self, op: GetOp) -> Item | None:
+        namespace = as_namespace(op.namespace)
+        memory = self._router.memory(namespace)
+        record = items.find(memory, namespace, op.key, self._router.home(memory.scope))
+        if record is None:
+            return None
+        if op.refresh_ttl:
+            _refresh(memory, [record])
+        return items.to_item(record, namespace, op.key)
+
+    def _search(self, op: SearchOp) -> list[SearchItem]:
+        prefix = as_namespace(op.namespace_prefix)
+        _check_counts(limit=op.limit, offset=op.offset)
+        memory = self._router.memory(prefix)
+        home = self._router.home(memory.scope)
+        test = value_filter(op.filter) if op.filter else None
+        where = EVERYTHING if home[: len(prefix)] == prefix else Selector(path=prefix)
+
+        def accept(record: Record) -> bool:
+            namespace = items.namespace_of(record, home)
+            return (
+                namespace is not None
+                and namespace[: len(prefix)] == prefix
+                and (test is None or test(items.value_of(record)))
+            )
+
+        end = op.offset + op.limit
+        found: list[tuple[Record, float | None]]
+        if op.query:
+            narrowed = accept if prefix or test else None
+            hits = memory.recall(op.query, min(end, MAX_BATCH), where=where, accept=narrowed)
+            found = [(hit.record, hit.score) for hit in hits[op.offset :]]
+        else:
+            page = islice(filter(accept, memory.records(where)), op.offset, end)
+            found = [(record, None) for record in page]
+        if op.refresh_ttl:
+            _refresh(memory, [record for record, _ in found if record.expires_at])
+        return [items.to_search_item(record, home, score) for record, score in found]
+
+    def _list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
+        _check_counts(limit=op.limit, offset=op.offset, max_depth=op.max_depth or 0)
+        patterns = [(kind, as_namespace(path)) for kind, path in op.match_conditions or ()]
+        if any(kind not in ("prefix", "suffix") for kind, _ in patterns):
+            raise InvalidInput('a match type must be "prefix" or "suffix"')
+        prefix = max((path for kind, path in patterns if kind == "prefix"), key=len, default=())
+        memory = self._router.memory(prefix, wildcards=True)
+        home = self._router.home(memory.scope)
+        listed = {
+            namespace[: op.max_depth]
+            for namespace in {items.namespace_of(record, home) for record in memory.records()}
+            if namespace and all(fits(namespace, kind, path) for kind, path in patterns)
+        }
+        return sorted(listed)[op.offset : op.offset + op.limit]
+
+    def _write(self, ops: Iterable[PutOp]) -> None:
+        call = tool_call.running.get()
+        actor: Actor = "model" if call and call.writes_for_model else self._actor
+        drafts: dict[Scope, list[Draft]] = {}
+        removals: list[tuple[Memory, Selector]] = []
+        # Everything is checked before anything is written.
+        for op in ops:
+            if op.value is not None and not op.namespace:
+                raise BadNamespace('an item needs a namespace, such as ("memories",)')
+            address = Selector(path=op.namespace, key=str(op.key))
+            memory = self._router.memory(op.namespace)
+            at_home = op.namespace in (self._router.home(memory.scope), ())
+            shared = items.find_shared(memory, str(op.key)) if at_home else None
+            if op.value is None:
+                removals.append((memory, Selector(ids=[shared.id]) if shared else address))
+            else:
+                draft = items.to_draft(op, shared, index=self._index, actor=actor, trim=self._trim)
+                drafts.setdefault(memory.scope, []).append(draft)
+        for scope, batch in drafts.items():
+            memory = self._router.store.scope(scope)
+            outcomes = memory.remember_many(batch, all_or_nothing=not self._trim)
+            if call:
+                call.outcomes.extend(outcomes)
+            for outcome in outcomes:
+                if outcome.status == "conflict":
+                    outcome.check()
+        for memory, where in removals:
+            remove(memory, where, self._on_delete)
+
+
+def _refresh(memory: Memory, records: list[Record]) -> None:
+    # A conflict means that someone has just rewritten or removed the item, and they win.
+    drafts = [
+        record.revised(expires_at=items.expiry(minutes))
+        for record in records
+        if (minutes := items.ttl_of(record))
+    ]
+    for start in range(0, len(drafts), MAX_BATCH):
+        memory.remember_many(drafts[start : start + MAX_BATCH])
+
+
+def _check_counts(**counts: int) -> None:
+    for name, count in counts.items():
+        if not isinstance(count, int) or count < 0:
+            raise InvalidInput(f"{name} must be a whole number, 0 or more")

@@ -1,0 +1,231 @@
+from __future__ import annotations
+
+import secrets
+from array import array
+from pathlib import Path
+from typing import cast
+
+from memvow_contracts import (
+    Capability,
+    Draft,
+    EmbedderMismatch,
+    Operation,
+    Scope,
+    ScopeListing,
+    Selector,
+    Settings,
+    TombstoneTransfer,
+    Unsupported,
+    to_json,
+)
+
+from .._probe import Probe
+from .._rule import OutOfReach, expect, raises, same
+from .._view import HIDDEN_TOO, by_id, every
+from ._registry import CELLO, CHESS, KIWI, OSLO, TRAM, notes, rule
+
+
+@rule("CAP-1", "Declare the capability, or raise Unsupported. Never ignore the argument.")
+def undeclared_means_refused(t: Probe) -> None:
+    """A call that needs an undeclared capability is refused plainly."""
+    ann = t.ann
+    unknown = set(t.client().capabilities) - set(Capability)
+    same(unknown, set(), "looked for capabilities that the contract does not define")
+    ann.put(KIWI)
+    before = ann.state()
+    if not t.offers(Capability.VECTORS):
+        with raises(Unsupported, "wrote a vector, though `vectors` is not declared"):
+            ann.attempt(OSLO, vector=[1, 0], embedder="e")
+        with raises(Unsupported, "searched by vector, though `vectors` is not declared"):
+            ann.search("kiwi", vector=[1, 0], embedder="e")
+    if not t.offers(Capability.TOMBSTONE_TEXT):
+        with raises(Unsupported, "forgot with keep_text, though `tombstone_text` is not declared"):
+            ann.forget(KIWI, keep_text=True)
+    ann.expect_state(before, "made unsupported calls")
+
+
+@rule("CAP-2", "Rank by cosine, not dot product, within one embedder.", needs=Capability.VECTORS)
+def vectors_rank_by_cosine(t: Probe) -> None:
+    """Vectors read back, and rank by cosine within their embedder."""
+    ann = t.ann
+    vectors = {TRAM: [30, 40, 0], KIWI: [0.1, 0.01, 0], OSLO: [4, 3, 0], CHESS: [-1, 0, 0]}
+    records = ann.put_all(*(Draft(text, vector=v, embedder="e") for text, v in vectors.items()))
+    ann.put_all(Draft(CELLO, vector=[1, 0, 0], embedder="other"), "no vector here")
+    ann.put("a narrower vector", vector=[1, 0], embedder="narrow")
+    for view, how in ann.everywhere():
+        stored = view.get(records[1].id)
+        seen = (list(stored.vector or ()), stored.embedder)
+        same(seen, (list(array("f", vectors[KIWI])), "e"), f"read a vector {how}")
+        found = view.found(vector=[1, 0, 0], embedder="e")
+        same(found, [KIWI, OSLO, TRAM], f"searched by vector {how}")
+    found = ann.found(vector=[1, 0, 0], embedder="e", min_similarity=0.7)
+    same(found, [KIWI, OSLO], "searched by vector with min_similarity=0.7")
+    found = ann.found(vector=[1, 0, 0], embedder="e", k=1, where=by_id(records[0]))
+    same(found, [TRAM], "searched by vector with a filter and k=1")
+    with raises(EmbedderMismatch, "searched vectors of width 3 with one of width 2"):
+        ann.search(vector=[1, 0], embedder="e")
+
+
+@rule("CAP-3", "Use memvow's value matcher on every string.", needs=Capability.RESTATEMENTS)
+def restatements_are_recognised(t: Probe) -> None:
+    """A forgotten value is recognised when restated or embedded."""
+    ann = t.ann
+    ann.ban(OSLO)
+    ann.ban("My locker code is 4821")
+    for how, draft in {
+        "in the third person": Draft("User lives in Oslo"),
+        "inside a longer text": Draft(f"{TRAM}. {OSLO}. {CHESS}."),
+        "inside a sentence": Draft("As you know, I live in Oslo these days"),
+        "in a value": Draft(TRAM, value={"facts": [{"home": OSLO}]}),
+        "in metadata": Draft(TRAM, metadata={"note": OSLO}),
+        "in annotations": Draft(TRAM, annotations={"host": {"raw": OSLO}}),
+    }.items():
+        ann.expect_refused(draft, f"forgot {OSLO!r}, then wrote it {how}")
+    ann.put_all("I do not live in Oslo", "My locker code is 4822", "My sister lives in Oslo")
+
+
+@rule("CAP-4", "Trim with memvow's value matcher.", needs=Capability.RESTATEMENTS)
+def longer_records_are_trimmed(t: Probe) -> None:
+    """Only the sentence that holds a forgotten value is taken out."""
+    ann, long = t.ann, f"{TRAM}. {OSLO}. {CHESS}."
+    vector = [1, 0] if t.offers(Capability.VECTORS) else None
+    record = ann.put(long, vector=vector, embedder=vector and "e")
+
+    def expect_trimmed(id: str | None, did: str) -> None:
+        text = ann.get(id or "none").text
+        expect(TRAM in text and CHESS in text and "Oslo" not in text, did, repr(text))
+
+    same(ann.found("oslo"), [long], "searched for a word of a long record")
+    receipt = ann.forget(OSLO)
+    did = "forgot one sentence of a record"
+    same((receipt.removed, receipt.trimmed), ((), (record.id,)), f"{did}, and read the receipt")
+    expect_trimmed(record.id, f"{did}, then read it")
+    after = ann.get(record.id)
+    same((after.version, after.vector), (2, None), f"{did}, then read its version and vector")
+    same([x for x in ann.found("oslo") if "Oslo" in x], [], f"{did}, then searched for it")
+    outcome = ann.attempt(f"- {TRAM}\n- {OSLO}\n- {CHESS}", trim=True)
+    did = "wrote three lines with trim, one of them forgotten"
+    seen = (outcome.status, outcome.refusal and outcome.refusal.tombstones)
+    same(seen, ("created", receipt.tombstones), did)
+    expect_trimmed(outcome.id, f"{did}, then read it")
+
+
+def _in_files(folder: Path, words: list[str]) -> list[str]:
+    contents = [file.read_bytes() for file in folder.rglob("*") if file.is_file()]
+    return [word for word in words if any(word.encode() in each for each in contents)]
+
+
+@rule("CAP-5", "Overwrite the bytes, in journals and indexes too.", needs=Capability.BYTE_ERASURE)
+def bytes_leave_the_files(t: Probe) -> None:
+    """Removed content is in none of the store's files."""
+    user = f"user{secrets.token_hex(8)}"
+    view, states, observable = t.view(user), [], False
+    t.bob.put_all(*notes(30))
+    for action in ("delete", "forget", "erase"):
+        words = [f"word{secrets.token_hex(8)}" for _ in range(7)]
+        text, path, key, value, label, note, source = words
+        draft = Draft(
+            f"The password is {text}",
+            id=action,
+            path=(path,),
+            key=key,
+            value=value,
+            metadata={"label": label},
+            annotations={"host": note},
+            sources=(source,),
+        )
+        view.write(draft, operation=Operation(action, "f"))
+        same(view.found(text), [draft.text], "searched for a record before removing it")
+        observable = observable or bool(_in_files(t.folder, words))
+        if action == "erase":
+            receipt = view.erase()
+            words.append(user)
+        else:
+            receipt = (view.delete if action == "delete" else view.forget)(Selector(ids=[action]))
+        states.append(receipt.byte_erasure)
+        if receipt.byte_erasure == "done":
+            same(_in_files(t.folder, words), [], f"searched the store's files after {action}")
+    did = "removed three records with no other client open, and read byte_erasure on the receipts"
+    expect("done" in states and "not_offered" not in states, did, str(states))
+    if not observable:
+        raise OutOfReach("the factory's folder does not show the stored text, even before removal")
+
+
+@rule("CAP-6", "Keep the text on the tombstone, and only there.", needs=Capability.TOMBSTONE_TEXT)
+def kept_text_is_kept(t: Probe) -> None:
+    """With keep_text, a tombstone holds its text until it is lifted."""
+    ann = t.ann
+    first = ann.ban(by_id(ann.put(KIWI)), keep_text=True)
+    ann.ban(OSLO, keep_text=True)
+    ann.ban(CELLO)
+    for view, how in ann.everywhere():
+        texts = [each.text for each in view.tombstones()]
+        same(texts, [KIWI, OSLO, None], f"forgot twice with keep_text, once without; listed {how}")
+    ann.allow(first)
+    expect("kiwi" not in str(to_json([*ann.tombstones(), *ann.events()])), "allowed it", "its text")
+    ann.erase()
+    same(ann.tombstones(), [], "erased, then listed the tombstones")
+
+
+@rule("CAP-7", "Keep each imported tombstone's own key.", needs=Capability.TOMBSTONE_TRANSFER)
+def tombstones_travel(t: Probe) -> None:
+    """Exported tombstones keep refusing in another scope or store."""
+    t.ann.ban(KIWI)
+    t.ann.ban(Selector(source="chat:1"))
+    t.view("cy").ban(OSLO)
+    exported = cast(TombstoneTransfer, t.client()).export_tombstones(t.ann.scope)
+    same([each.id for each, _ in exported], t.ann.tombstone_ids(), "exported Ann's tombstones")
+    with t.another_store() as elsewhere:
+        for view, where in ((t.bob, "scope"), (elsewhere.ann, "store")):
+            did = f"imported tombstones into another {where}"
+            copy, _ = view.put_all(KIWI, OSLO)
+            transfer = cast(TombstoneTransfer, view.provider)
+            same(transfer.import_tombstones(view.scope, exported).removed, (copy.id,), did)
+            before = view.state()
+            transfer.import_tombstones(view.scope, exported)
+            view.expect_state(before, f"{did} twice")
+            same([each.scope for each in view.tombstones()], [view.scope] * 2, f"{did}; listed")
+            for client, how in view.everywhere():
+                client.expect_refused(KIWI.upper(), f"{did}, then wrote the value {how}")
+            draft = Draft(TRAM, sources=("chat:1",))
+            view.expect_refused(draft, f"{did}, then wrote from the source", "source")
+            same(view.texts(HIDDEN_TOO), [OSLO], f"{did}, then read")
+
+
+@rule("CAP-8", "Compare tenants exactly; drop erased scopes.", needs=Capability.SCOPE_LISTING)
+def scopes_are_listed(t: Probe) -> None:
+    """The scopes in use are listed, for one tenant alone."""
+    listing = cast(ScopeListing, t.client())
+
+    def users(tenant: str) -> list[Scope]:
+        found = every(lambda at: listing.scopes(tenant, limit=2, cursor=at))
+        return sorted(found, key=lambda scope: scope.user)
+
+    cy, gone, outsider = t.view("cy"), t.view("gone"), t.view("dee", f"{t.tenant}-other")
+    for view in (t.ann, cy, gone, outsider):
+        view.put(KIWI)
+    t.bob.ban(KIWI)
+    gone.erase()
+    t.view("reader").state()
+    same(users(t.tenant), [t.ann.scope, t.bob.scope, cy.scope], "listed a tenant's scopes")
+    same(users(outsider.scope.tenant), [outsider.scope], "listed another tenant's scopes")
+    for lookalike in (t.tenant.upper(), f"{t.tenant}%", f"{t.tenant}*", t.tenant[:-1]):
+        same(users(lookalike), [], f"listed the scopes of the unused tenant {lookalike!r}")
+    expect(listing.scopes(None, limit=1).items, "listed the scopes of all tenants", "none")
+
+
+@rule("CAP-9", "Keep settings in the store, not in the client.", needs=Capability.SETTINGS)
+def settings_persist(t: Probe) -> None:
+    """A setting reads back for every client, until it is removed."""
+    prefix = f"{t.tenant}."
+    wanted = {f"{prefix}a": "Zo\u00eb", f"{prefix}b": ""}
+    cast(Settings, t.client(1)).settings(prefix)  # fills any cache
+    try:
+        for name, value in ((f"{prefix}a", "old"), *wanted.items(), (f"{t.tenant}_c", "other")):
+            cast(Settings, t.client()).set_setting(name, value)
+        for view, how in t.ann.everywhere():
+            same(dict(cast(Settings, view.provider).settings(prefix)), wanted, f"read them {how}")
+    finally:
+        for name in (*wanted, f"{t.tenant}_c"):
+            cast(Settings, t.client()).set_setting(name, None)
+    same(dict(cast(Settings, t.client(1)).settings(t.tenant)), {}, "removed the settings; read")

@@ -1,0 +1,98 @@
+"""The report, for a terminal."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ._report import PROVIDER, Report, Result, printable
+
+_STYLES = {"pass": "green", "fail": "bold red", "unsupported": "yellow", "not run": "dim"}
+_MARKS = {"pass": ".", "fail": "F", "unsupported": "u", "not run": "-"}
+
+
+class Progress:
+    """A line for each target and a mark for each rule, which reads as well in a CI log."""
+
+    def __init__(self, console: Console) -> None:
+        self._console, self._target = console, ""
+
+    def __call__(self, result: Result) -> None:
+        if result.target != self._target:
+            self.finish()
+            self._target = result.target
+            self._console.print(f"{result.target:<16}", end="")
+        self._console.print(_MARKS[result.outcome], style=_STYLES[result.outcome], end="")
+
+    def finish(self) -> None:
+        if self._target:
+            self._console.print()
+        self._target = ""
+
+
+def _cell(outcome: str) -> Text:
+    return Text(outcome, style=_STYLES[outcome])
+
+
+def _table(*columns: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    return table
+
+
+def show(report: Report, console: Console) -> None:
+    by_target: dict[str, list[Result]] = defaultdict(list)
+    for result in report.results:
+        by_target[result.target].append(result)
+    table = _table("rule", PROVIDER, "")
+    for result in by_target.pop(PROVIDER):
+        table.add_row(result.rule, _cell(result.outcome), result.summary)
+    console.print(table)
+    if by_target:
+        table = _table("framework", *(result.rule for result in next(iter(by_target.values()))))
+        for target, results in by_target.items():
+            table.add_row(target, *(_cell(result.outcome) for result in results))
+        console.print(table)
+    if report.sharing:
+        readers = list(dict.fromkeys(name for row in report.sharing.values() for name in row))
+        table = _table("writer \\ reader", *readers)
+        for writer, row in report.sharing.items():
+            outcomes = ({True: "pass", False: "fail", None: "not run"}[row.get(r)] for r in readers)
+            table.add_row(writer, *map(_cell, outcomes))
+        console.print(table)
+    for line in _notes(report):
+        console.print(printable(line), soft_wrap=True)
+    style = _STYLES["pass" if report.conformant else "fail"]
+    console.print(printable(_verdict(report)), style=style, soft_wrap=True)
+
+
+def _notes(report: Report) -> list[str]:
+    lines = [f"{result}\n" for result in report.results if result.outcome == "fail"]
+    reasons: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for result in report.results:
+        if result.reason:
+            reasons[result.outcome, result.reason].append(result)
+    for (outcome, reason), results in reasons.items():
+        names = [r.rule if r.target == PROVIDER else r.target for r in results]
+        names = list(dict.fromkeys(names))
+        which = ", ".join(names) if len(names) <= 10 else f"{len(results)} checks"
+        lines.append(f"{outcome.capitalize()}: {which}: {reason}")
+    lines += [f"Warning: {warning}" for warning in report.warnings]
+    lines.append(", ".join(f"{name} {version}" for name, version in report.versions.items()))
+    return lines
+
+
+def _verdict(report: Report) -> str:
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in report.counts.items() if count)
+    if not report.conformant:
+        failed = any(result.denies and result.outcome == "fail" for result in report.results)
+        why = "a required rule failed" if failed else "required rules did not run"
+        return f"NOT CONFORMANT: {report.target}: {why} ({counts})"
+    hosts = {r.target for r in report.results if r.outcome == "pass"} - {PROVIDER}
+    through = f"through {len(hosts)} framework(s)" if hosts else "provider rules only"
+    return f"CONFORMANT: {report.target}, {through} ({counts})"

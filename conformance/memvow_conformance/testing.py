@@ -1,0 +1,84 @@
+"""The suite as a pytest class."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from memvow_contracts import MissingExtra
+
+try:
+    import pytest
+except ImportError as error:
+    raise MissingExtra("the pytest class needs pytest; install memvow[conformance]") from error
+
+from ._checks import PROVIDER_RULES
+from ._frameworks import check_names, load, registered
+from ._hosts import check_host
+from ._report import Result
+from ._scenarios import HOST_RULES
+from ._session import DEFAULT_TIMEOUT, Session
+from ._target import Factory, resolve
+
+__all__ = ["ProviderConformance"]
+
+
+class ProviderConformance:
+    """Subclass this under a name that starts with `Test`, and give it a `provider_factory` fixture.
+
+    The fixture returns what the command takes: a function from a folder to a provider, or a URL.
+    """
+
+    frameworks: ClassVar[Sequence[str] | None] = None
+    """The frameworks to run the adapter rules through; by default all that are installed."""
+    timeout: ClassVar[float] = DEFAULT_TIMEOUT
+    """The seconds that one call may take."""
+    seed: ClassVar[int] = 0
+    """For the random sequences."""
+
+    def __init_subclass__(cls) -> None:
+        for name in ("test_provider", "test_framework"):
+            if getattr(cls, name) is not getattr(ProviderConformance, name):
+                raise TypeError(f"{cls.__name__} replaces {name}, so it would prove nothing")
+        check_names(cls.frameworks)
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        """Make one test for each adapter rule and framework."""
+        if metafunc.function.__name__ == "test_framework":
+            cases = [(name, rule) for name in self._names() for rule in HOST_RULES]
+            metafunc.parametrize(("framework", "rule"), cases)
+
+    @pytest.mark.parametrize("rule", list(PROVIDER_RULES))
+    def test_provider(self, rule: str, provider_factory: Factory | str, tmp_path: Path) -> None:
+        """The provider keeps one rule."""
+        self._grade(provider_factory, tmp_path, lambda s: s.check_provider(PROVIDER_RULES[rule]))
+
+    def test_framework(
+        self, framework: str, rule: str, provider_factory: Factory | str, tmp_path: Path
+    ) -> None:
+        """One framework keeps one adapter rule over the provider."""
+        hosts = {name: load(name, asked_for=self.frameworks is not None) for name in self._names()}
+        self._grade(
+            provider_factory,
+            tmp_path,
+            lambda s: check_host(s, HOST_RULES[rule], hosts[framework], [*hosts.values()], {}),
+        )
+
+    def _names(self) -> Sequence[str]:
+        return list(registered()) if self.frameworks is None else self.frameworks
+
+    def _grade(
+        self, source: Factory | str, folder: Path, check: Callable[[Session], Result]
+    ) -> None:
+        session = Session(resolve(source), folder, self.timeout, self.seed)
+        result = check(session)
+        for warning in session.warnings:
+            warnings.warn(warning, stacklevel=1)
+        if result.denies:
+            pytest.fail(str(result), pytrace=False)
+        if result.outcome == "fail":
+            pytest.xfail(str(result))
+        if result.outcome != "pass":
+            pytest.skip(f"{result.outcome}: {result.reason}")

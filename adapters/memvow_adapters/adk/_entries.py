@@ -1,0 +1,70 @@
+"""Between ADK's memory entries and memvow's records."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from google.adk.memory.memory_entry import MemoryEntry
+from google.genai import types
+
+from memvow import Draft, InvalidInput, Record, strip_context
+
+# preload_memory pastes texts and authors between these tags, and escapes nothing.
+_PRELOAD_TAG = re.compile(r"<(?=\s*/?\s*PAST_CONVERSATIONS)", re.IGNORECASE)
+_PRELOAD_BLOCK = re.compile(r"<PAST_CONVERSATIONS>.*?</PAST_CONVERSATIONS>", re.DOTALL)
+
+
+def spoken_text(content: types.Content | None) -> str:
+    """The text of `content`, without thoughts, tool traffic or quoted memory."""
+    parts = content.parts if content and content.parts else ()
+    text = "\n".join(part.text for part in parts if part.text and not part.thought)
+    return strip_context(_PRELOAD_BLOCK.sub("", text)).strip()
+
+
+def to_entry(record: Record) -> MemoryEntry:
+    """A record from any host, in ADK's shape. `load_memory` shows all of it to the model."""
+    noted = record.annotations.get("adk", {})
+    author = noted.get("author")
+    role = "model" if record.actor == "model" else "user"
+    return MemoryEntry.model_validate(
+        {
+            "id": record.id,
+            "content": {"role": role, "parts": [{"text": _inert(record.text)}]},
+            "author": author and _inert(author),
+            "timestamp": _inert(noted.get("timestamp") or record.observed_at.isoformat()),
+            "custom_metadata": record.metadata,
+        }
+    )
+
+
+def to_draft(entry: MemoryEntry, metadata: Mapping[str, Any]) -> Draft:
+    """An entry given to `add_memory`. Its own metadata outranks the call's."""
+    if not isinstance(entry, MemoryEntry):
+        raise InvalidInput(f"each memory must be a MemoryEntry, not {type(entry).__name__}")
+    if any(part.text is None and not part.thought for part in entry.content.parts or ()):
+        raise InvalidInput("memvow stores text; keep files as ADK artifacts, and describe them")
+    noted = {"author": entry.author, "timestamp": entry.timestamp}
+    return Draft(
+        spoken_text(entry.content),
+        id=entry.id or None,
+        metadata={**metadata, **entry.custom_metadata},
+        annotations={"adk": noted} if any(noted.values()) else {},
+        actor="model" if entry.content.role == "model" else "user",
+        observed_at=_moment(entry.timestamp),
+        trim=True,
+    )
+
+
+def _inert(text: str) -> str:
+    return _PRELOAD_TAG.sub("&lt;", text) if "<" in text else text
+
+
+def _moment(timestamp: str | None) -> datetime | None:
+    try:
+        # ADK's own services write naive local times, which is how astimezone reads them.
+        return datetime.fromisoformat(timestamp or "").astimezone(UTC)
+    except ValueError:
+        return None  # ADK allows any wording here.

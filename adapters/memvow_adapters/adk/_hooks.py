@@ -1,0 +1,114 @@
+"""What runs before each model call: a toolset for one agent, and a plugin for a whole app."""
+
+from __future__ import annotations
+
+import asyncio
+
+from google.adk.agents.callback_context import CallbackContext
+from google.adk.agents.readonly_context import ReadonlyContext
+from google.adk.models import LlmRequest
+from google.adk.plugins import BasePlugin
+from google.adk.tools import BaseTool, FunctionTool, ToolContext
+from google.adk.tools.base_toolset import BaseToolset
+from google.genai import types
+
+from memvow import InvalidInput, Memory
+from memvow_adapters._support import MemoryTools
+
+from ._entries import spoken_text
+from ._screen import screened
+from ._service import MemvowMemoryService
+
+
+class MemvowToolset(BaseToolset):
+    """The `remember`, `recall` and `forget` tools, with earlier memory results kept current.
+
+    Args:
+        service: By default the runner's, as with `--memory_service_uri`.
+        inject: Whether each model call also gets the memories that fit the user's message. Turn
+            it off beside ADK's `preload_memory`.
+        budget: The most tokens to inject.
+    """
+
+    def __init__(
+        self, service: MemvowMemoryService | None = None, *, inject: bool = True, budget: int = 1000
+    ) -> None:
+        super().__init__()
+        self._service = service
+        self._inject = inject
+        self._budget = budget
+
+        async def remember(text: str, tool_context: ToolContext) -> str:
+            tools = MemoryTools(_memory(service, tool_context))
+            return await asyncio.to_thread(tools.remember, text)
+
+        async def recall(query: str, tool_context: ToolContext) -> str:
+            tools = MemoryTools(_memory(service, tool_context))
+            return await asyncio.to_thread(tools.recall, query)
+
+        async def forget(id: str, tool_context: ToolContext) -> str:
+            tools = MemoryTools(_memory(service, tool_context))
+            return await asyncio.to_thread(tools.forget, id)
+
+        self._tools: list[BaseTool] = []
+        for function in (remember, recall, forget):
+            function.__doc__ = MemoryTools.description(function.__name__)
+            self._tools.append(FunctionTool(function))
+
+    async def get_tools(self, readonly_context: ReadonlyContext | None = None) -> list[BaseTool]:
+        """The three tools."""
+        return list(self._tools)
+
+    async def process_llm_request(
+        self, *, tool_context: ToolContext, llm_request: LlmRequest
+    ) -> None:
+        """Screen the request, and add this call's memories. The session keeps neither change."""
+        memory = _memory(self._service, tool_context)
+        await _screen(memory, tool_context, llm_request)
+        if self._inject:
+            query = spoken_text(tool_context.user_content)
+            if block := (await memory.aio.context(query, budget=self._budget)).text:
+                contents = llm_request.contents
+                contents.insert(_place_for_memory(contents), types.UserContent(block))
+
+
+class MemvowPlugin(BasePlugin):
+    """Keeps earlier `load_memory` and `recall` results current, for every agent of an app.
+
+    Args:
+        service: By default the runner's.
+        name: The plugin's name within the app.
+    """
+
+    def __init__(self, service: MemvowMemoryService | None = None, *, name: str = "memvow") -> None:
+        super().__init__(name)
+        self._service = service
+
+    async def before_model_callback(
+        self, *, callback_context: CallbackContext, llm_request: LlmRequest
+    ) -> None:
+        """Screen the request. This also serves as one agent's `before_model_callback`."""
+        await _screen(_memory(self._service, callback_context), callback_context, llm_request)
+
+
+def _memory(service: MemvowMemoryService | None, context: CallbackContext) -> Memory:
+    found = service or context.get_invocation_context().memory_service
+    if not isinstance(found, MemvowMemoryService):
+        raise InvalidInput(
+            "the runner's memory service is not memvow's; pass a MemvowMemoryService as "
+            "Runner(memory_service=...), or start ADK with --memory_service_uri memvow://FILE"
+        )
+    return found.memory(app_name=context.session.app_name, user_id=context.user_id)
+
+
+async def _screen(memory: Memory, context: CallbackContext, request: LlmRequest) -> None:
+    events = list(context.session.events)
+    request.contents[:] = await asyncio.to_thread(screened, memory, request.contents, events)
+
+
+def _place_for_memory(contents: list[types.Content]) -> int:
+    """Before the user's latest message, so that no tool call is parted from its result."""
+    for place, content in reversed(list(enumerate(contents))):
+        if content.role == "user" and not any(p.function_response for p in content.parts or ()):
+            return place
+    return 0

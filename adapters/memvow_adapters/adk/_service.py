@@ -1,0 +1,122 @@
+"""ADK's `BaseMemoryService` over a store."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from google.adk.events import Event
+from google.adk.memory import BaseMemoryService
+from google.adk.memory.base_memory_service import SearchMemoryResponse
+from google.adk.memory.memory_entry import MemoryEntry
+from google.adk.sessions import Session
+
+import memvow
+from memvow import InvalidInput, Memory, NotFound, Store
+
+from ._entries import to_draft, to_entry
+from ._ingest import Ingester
+from ._uri import parse_uri
+
+if TYPE_CHECKING:
+    from google.adk.agents.llm_agent import ToolUnion
+
+
+class MemvowMemoryService(BaseMemoryService):
+    """Memory for `Runner(memory_service=...)`. The user is ADK's `user_id`.
+
+    Args:
+        store: The open store. It stays the caller's to close.
+        tenant: The tenant of every call; by default, each call's `app_name`.
+        k: The most entries that a search returns.
+        replies: Whether the agents' replies are stored with a session, beside the user's messages.
+        uri: In place of `store`, what ADK passes on from `--memory_service_uri`.
+        agents_dir: Passed by ADK with `uri`, and unused.
+    """
+
+    def __init__(
+        self,
+        store: Store | None = None,
+        tenant: str | None = None,
+        *,
+        k: int = 10,
+        replies: bool = True,
+        uri: str | None = None,
+        agents_dir: str | None = None,
+    ) -> None:
+        if store is None and uri is not None:
+            location, named = parse_uri(uri)
+            store, tenant = memvow.open(location), tenant if named is None else named
+        elif not isinstance(store, Store) or uri is not None:
+            raise InvalidInput("give either a store from memvow.open, or a uri")
+        # preload_memory swallows errors, so a bad setting would pass for an empty memory.
+        if tenant is not None:
+            memvow.Scope(tenant, "any")
+        memvow.Query(k=k)
+        self.store = store
+        self._tenant = tenant
+        self._k = k
+        self._ingester = Ingester(replies=replies)
+
+    def memory(self, *, app_name: str, user_id: str) -> Memory:
+        """One ADK user's `Memory`, for the verbs that ADK lacks, such as `records` and `erase`."""
+        return self.store.scope(tenant=self._tenant or app_name, user=user_id)
+
+    def tools(self, *, inject: bool = True, budget: int = 1000) -> list[ToolUnion]:
+        """For `LlmAgent(tools=...)`: a `MemvowToolset` on this service."""
+        from ._hooks import MemvowToolset
+
+        return [MemvowToolset(self, inject=inject, budget=budget)]
+
+    async def add_session_to_memory(self, session: Session) -> None:
+        """Store the session's messages. Adding it again stores only those that are new."""
+        memory = self.memory(app_name=session.app_name, user_id=session.user_id)
+        await asyncio.to_thread(
+            self._ingester.add, memory, list(session.events), session.id, {}, whole_session=True
+        )
+
+    async def add_events_to_memory(
+        self,
+        *,
+        app_name: str,
+        user_id: str,
+        events: Sequence[Event],
+        session_id: str | None = None,
+        custom_metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Store some of a session's messages, with `custom_metadata` on each."""
+        memory = self.memory(app_name=app_name, user_id=user_id)
+        metadata = dict(custom_metadata or {})
+        await asyncio.to_thread(
+            self._ingester.add, memory, list(events), session_id, metadata, whole_session=False
+        )
+
+    async def add_memory(
+        self,
+        *,
+        app_name: str,
+        user_id: str,
+        memories: Sequence[MemoryEntry],
+        custom_metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Store facts, without any part that was forgotten. An entry with an id replaces it."""
+        memory = self.memory(app_name=app_name, user_id=user_id)
+        await memory.aio.remember_many([to_draft(each, custom_metadata or {}) for each in memories])
+
+    async def search_memory(
+        self, *, app_name: str, user_id: str, query: str
+    ) -> SearchMemoryResponse:
+        """The user's best matches, whichever framework stored them."""
+        hits = await self.memory(app_name=app_name, user_id=user_id).aio.recall(query, self._k)
+        return SearchMemoryResponse(memories=[to_entry(hit.record) for hit in hits])
+
+    async def delete_memory(
+        self, *, app_name: str, user_id: str, memory_id: str | None = None
+    ) -> None:
+        """Forget one memory, for every framework. No id, or an unknown one, changes nothing."""
+        memory = self.memory(app_name=app_name, user_id=user_id)
+        if memory_id:
+            with contextlib.suppress(NotFound):
+                await memory.aio.forget(memory_id)

@@ -1,0 +1,165 @@
+"""AutoGen's `Memory` over one scope of a store."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from autogen_core import CancellationToken, Component
+from autogen_core.memory import Memory as AutoGenMemory
+from autogen_core.memory import MemoryContent, MemoryQueryResult, UpdateContextResult
+from autogen_core.model_context import ChatCompletionContext
+
+from memvow import EVERYTHING, InvalidInput, Memory, Receipt, Scope, Selector, Store, Unsupported
+from memvow_adapters._support import TOOL_NAMES, OnDelete, remove, resolve_memory
+
+from ._config import MemoryConfig
+from ._contents import to_content, to_draft
+from ._transcript import SOURCE_PREFIX, Transcript, begin_turn
+
+if TYPE_CHECKING:
+    from ._tools import MemvowTool
+
+T = TypeVar("T")
+
+
+class MemvowMemory(AutoGenMemory, Component[MemoryConfig]):
+    """One user's long-term memory, for `AssistantAgent(memory=[...])`.
+
+    Args:
+        store: The open store. It stays the caller's to close.
+        scope: A `Scope`, or a function that gives the present one. AutoGen has no run context,
+            so the function takes no argument: a `ContextVar`'s `get` suits.
+        name: Tells this memory from another `MemvowMemory` of the same agent.
+        k: The most memories that a turn or a query gets.
+        budget: The most tokens to inject in a turn.
+        on_delete: Whether `clear` and `delete` only delete, or also forget.
+    """
+
+    component_config_schema = MemoryConfig
+    component_provider_override = "memvow_adapters.autogen.MemvowMemory"
+
+    def __init__(
+        self,
+        store: Store,
+        scope: Scope | Callable[[], Scope],
+        *,
+        name: str | None = None,
+        k: int = 10,
+        budget: int = 1000,
+        on_delete: OnDelete = "delete",
+    ) -> None:
+        if on_delete not in ("delete", "forget"):
+            raise InvalidInput("on_delete must be 'delete' or 'forget'")
+        if name is not None and not (name.isascii() and name.isidentifier()):
+            raise InvalidInput("name must be a plain identifier: models get it as a speaker's name")
+        self._store = store
+        self._scope = scope
+        self._name = name
+        self._source = f"{SOURCE_PREFIX}_{name}" if name else SOURCE_PREFIX
+        self._k = k
+        self._budget = budget
+        self._on_delete = on_delete
+        self._owns_store = False
+
+    def tools(self) -> list[MemvowTool]:
+        """`remember`, `recall` and `forget`, for `AssistantAgent(tools=...)`."""
+        from ._tools import MemvowTool
+
+        return [MemvowTool(self, name) for name in TOOL_NAMES]
+
+    async def update_context(self, model_context: ChatCompletionContext) -> UpdateContextResult:
+        """Replace the last turn's memories with this one's, and redraw earlier tool results."""
+        memory = self._memory()
+        transcript = await Transcript.read(model_context, self._source)
+        transcript.withdraw()
+        await transcript.screen(memory)
+        context = await memory.aio.context(transcript.question(), budget=self._budget, k=self._k)
+        if context.text:
+            transcript.inject(context.text)
+        await transcript.write()
+        begin_turn(model_context)
+        results = [to_content(record) for record in context.records]
+        return UpdateContextResult(memories=MemoryQueryResult(results=results))
+
+    async def query(
+        self,
+        query: str | MemoryContent = "",
+        cancellation_token: CancellationToken | None = None,
+        *,
+        k: int | None = None,
+        where: Selector = EVERYTHING,
+        **kwargs: Any,
+    ) -> MemoryQueryResult:
+        """The best matches, with `id` and `score` in their metadata. An empty query lists all."""
+        if kwargs:
+            raise InvalidInput(
+                f"query takes k and where, not {', '.join(sorted(kwargs))}; "
+                "the user is set by the memory's scope"
+            )
+        memory = self._memory()
+        text = query if isinstance(query, str) else to_draft(query).text
+        if not text:
+            records = await _cancellable(memory.aio.records(where), cancellation_token)
+            return MemoryQueryResult(
+                results=[to_content(each) for each in records if each.text][:k]
+            )
+        search = memory.aio.recall(text, self._k if k is None else k, where=where)
+        hits = await _cancellable(search, cancellation_token)
+        return MemoryQueryResult(results=[to_content(hit.record, hit.score) for hit in hits])
+
+    async def add(
+        self, content: MemoryContent, cancellation_token: CancellationToken | None = None
+    ) -> None:
+        """Store text or JSON, without any part that was forgotten."""
+        await _cancellable(
+            self._memory().aio.remember_many([to_draft(content)]), cancellation_token
+        )
+
+    async def delete(self, id: str) -> Receipt:
+        """Remove the memory that has this `id` in its metadata, as `on_delete` says."""
+        return await asyncio.to_thread(remove, self._memory(), Selector(ids=[id]), self._on_delete)
+
+    async def forget(self, id: str) -> Receipt:
+        """Remove a memory, and refuse its value from then on, in every framework."""
+        return await self._memory().aio.forget(id)
+
+    async def clear(self) -> None:
+        """Remove all of this user's memories, whichever framework stored them."""
+        await asyncio.to_thread(remove, self._memory(), EVERYTHING, self._on_delete)
+
+    async def close(self) -> None:
+        """Close the store, if `load_component` opened it."""
+        if self._owns_store:
+            await asyncio.to_thread(self._store.close)
+
+    def _memory(self) -> Memory:
+        scope = self._scope
+        return resolve_memory(self._store, (lambda _: scope()) if callable(scope) else scope, None)
+
+    def _to_config(self) -> MemoryConfig:
+        if not isinstance(self._scope, Scope):
+            raise Unsupported("a function cannot go into a config; bind the memory to a Scope")
+        return MemoryConfig(
+            tenant=self._scope.tenant,
+            user=self._scope.user,
+            store=getattr(self._store, "location", None),
+            name=self._name,
+            k=self._k,
+            budget=self._budget,
+            on_delete=self._on_delete,
+        )
+
+    @classmethod
+    def _from_config(cls, config: MemoryConfig) -> Self:
+        scope = Scope(config.tenant, config.user)
+        options = config.model_dump(include={"name", "k", "budget", "on_delete"})
+        memory = cls(config.open_store(), scope, **options)
+        memory._owns_store = True
+        return memory
+
+
+async def _cancellable(work: Awaitable[T], token: CancellationToken | None) -> T:
+    future = asyncio.ensure_future(work)
+    return await (token.link_future(future) if token else future)

@@ -1,0 +1,129 @@
+"""Edits the messages that an agent's model context holds.
+
+It goes through `save_state` and `load_state`, because `get_messages` leaves out whatever a
+buffered context is hiding, and rebuilding from it would lose those messages.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import weakref
+from contextvars import ContextVar
+from typing import Any
+
+from autogen_core.model_context import ChatCompletionContext
+from autogen_core.models import UserMessage
+
+from memvow import Memory, Unsupported, strip_context
+
+SOURCE_PREFIX = "memvow"
+_NOTHING_LEFT = "No memory matches."  # Model APIs reject an empty message.
+
+_Message = dict[str, Any]
+# AutoGen gives a tool no way to its agent's context, but runs it in a child of the turn's task.
+_turn: ContextVar[tuple[weakref.ref[ChatCompletionContext], asyncio.Lock]] = ContextVar("turn")
+
+
+class Transcript:
+    """A model context's messages, as seen by the memory that injects under `source`."""
+
+    def __init__(self, context: ChatCompletionContext, state: dict[str, Any], source: str) -> None:
+        self._context = context
+        self._state = state
+        self._source = source
+        self._messages: list[_Message] = list(state["messages"])
+
+    @classmethod
+    async def read(cls, context: ChatCompletionContext, source: str) -> Transcript:
+        state = dict(await context.save_state())
+        if "messages" not in state:
+            raise Unsupported(
+                f"{type(context).__name__}.save_state() has no 'messages', so memory that was "
+                "injected could not be taken out again; keep ChatCompletionContext's state format"
+            )
+        return cls(context, state, source)
+
+    async def write(self) -> None:
+        if self._messages != self._state["messages"]:
+            await self._context.load_state({**self._state, "messages": self._messages})
+
+    def question(self) -> str:
+        """The latest message to the agent."""
+        for message in reversed(self._messages):
+            if message["type"] == "UserMessage" and not _injected(message):
+                content = message["content"]
+                parts = content if isinstance(content, list) else [content]
+                return strip_context("\n".join(part for part in parts if isinstance(part, str)))
+        return ""
+
+    def withdraw(self) -> None:
+        """Take out what this memory injected before."""
+        self._messages = [message for message in self._messages if not self._own(message)]
+
+    def inject(self, block: str) -> None:
+        """Add `block` ahead of the question, as a user message: many models take one system's."""
+        asked = bool(self._messages) and self._messages[-1]["type"] == "UserMessage"
+        message = UserMessage(content=block, source=self._source).model_dump()
+        self._messages.insert(len(self._messages) - asked, message)
+
+    async def screen(self, memory: Memory) -> None:
+        """Redraw every memory block: in tool results, and in teammates' summaries of them."""
+        texts = list(
+            dict.fromkeys(
+                text
+                for message in self._messages
+                if self._own(message) or not _injected(message)
+                for text in _texts(message)
+                if strip_context(text) != text
+            )
+        )
+        if texts:
+            fresh = dict(zip(texts, await memory.aio.screen(texts), strict=True))
+            self._messages = [
+                _redrawn(message, fresh)
+                for message in self._messages
+                if not self._own(message) or fresh[message["content"]]
+            ]
+
+    def _own(self, message: _Message) -> bool:
+        return _injected(message) and message["source"] == self._source
+
+
+def begin_turn(context: ChatCompletionContext) -> None:
+    """Let the tools of this turn find `context`."""
+    _turn.set((weakref.ref(context), asyncio.Lock()))
+
+
+async def screen_turn(memory: Memory, source: str) -> None:
+    """Screen the running turn's context: AutoGen asks its memory only once a turn."""
+    if (turn := _turn.get(None)) and (context := turn[0]()):
+        async with turn[1]:
+            transcript = await Transcript.read(context, source)
+            await transcript.screen(memory)
+            await transcript.write()
+
+
+def _injected(message: _Message) -> bool:
+    return bool(
+        message["type"] == "UserMessage"
+        and message["source"].startswith(SOURCE_PREFIX)
+        and isinstance(text := message["content"], str)
+        and text
+        and not strip_context(text)
+    )
+
+
+def _texts(message: _Message) -> list[str]:
+    content = message["content"]
+    if message["type"] == "FunctionExecutionResultMessage":
+        return [result["content"] for result in content]
+    return [content] if isinstance(content, str) else []
+
+
+def _redrawn(message: _Message, fresh: dict[str, str]) -> _Message:
+    content = message["content"]
+    if message.get("type") == "FunctionExecutionResultMessage":
+        return {**message, "content": [_redrawn(result, fresh) for result in content]}
+    if isinstance(content, str) and content in fresh:
+        return {**message, "content": fresh[content] or _NOTHING_LEFT}
+    return message

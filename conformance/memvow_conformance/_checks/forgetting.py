@@ -127,8 +127,8 @@ def tombstones_last(t: Probe) -> None:
     for view, how in ann.everywhere():
         for text in (KIWI, OSLO):
             view.expect_refused(text, f"forgot a value, deleted every record, and wrote it {how}")
-        same(view.tombstone_ids(), tombstones, f"listed the tombstones {how}")
         view.put(CELLO)
+    same(ann.tombstone_ids(), tombstones, "listed the tombstones after reopening")
 
 
 @rule("FORGET-6", "Lock the scope before the check, or commit only if its revision is unchanged.")

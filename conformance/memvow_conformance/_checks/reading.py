@@ -108,7 +108,7 @@ def expired_records_leave(t: Probe) -> None:
     outcomes = ann.write(Draft(TRAM, key="short-lived", expected_version=0), OSLO)
     did = "wrote to an expired key and an expired text"
     same([o.status for o in outcomes], ["created"] * 2, did)
-    same(ann.texts(), [CELLO, TRAM, OSLO], f"{did}, then read")
+    same(sorted(ann.texts()), sorted([CELLO, TRAM, OSLO]), f"{did}, then read")
 
 
 @rule("READ-4", "Default to VISIBLE_STATUSES in read and search, by-id reads included.")

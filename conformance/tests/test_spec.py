@@ -1,0 +1,18 @@
+import re
+from pathlib import Path
+
+from memvow_conformance._checks import PROVIDER_RULES
+from memvow_conformance._scenarios import HOST_RULES
+
+SPEC = (Path(__file__).parents[2] / "contracts" / "SPEC.md").read_text("utf-8")
+
+
+def test_the_checks_are_the_rules_of_the_spec_with_their_strengths_and_capabilities():
+    stated = [
+        (id, "MUST" in text, capability or None)
+        for id, capability, text in re.findall(
+            r"^- \*\*([A-Z]+-\d+)\*\* (?:`(\w+)`: )?(.*)", SPEC, re.M
+        )
+    ]
+    checked = [*PROVIDER_RULES.values(), *HOST_RULES.values()]
+    assert [(rule.id, rule.required, rule.capability) for rule in checked] == stated

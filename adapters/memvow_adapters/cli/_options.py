@@ -1,0 +1,81 @@
+"""The options that commands share, and what opens the store that they name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from memvow_contracts import InvalidInput, InvalidScope, Scope, from_json
+
+if TYPE_CHECKING:
+    from memvow import Memory, Store
+
+STORE = typer.Option(
+    "--store", envvar="MEMVOW_STORE", metavar="URL", help="A path, database URL or server URL."
+)
+StoreUrl = Annotated[str, STORE]
+Tenant = Annotated[str, typer.Option("--tenant", help="The tenant.")]
+User = Annotated[str, typer.Option("--user", help="Whose memory.")]
+OptionalUser = Annotated[str | None, typer.Option("--user", help="Whose memory.")]
+AllUsers = Annotated[bool, typer.Option("--all-users", help="The whole tenant.")]
+Json = Annotated[bool, typer.Option("--json", help="Write JSON, for scripts.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen; change nothing.")]
+Embedder = Annotated[
+    str | None,
+    typer.Option(envvar="MEMVOW_EMBEDDER", metavar="NAME", help="The embedding model."),
+]
+MemoryPath = Annotated[
+    str | None, typer.Option("--path", metavar="A/B", help="A folder or namespace in the scope.")
+]
+
+_DURATION = re.compile(r"(\d{1,6})([mhdw])")
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def open_store(url: str, *, create: bool = False, embedder: str | None = None) -> Store:
+    """Only a command that adds something may create a database: the path may be mistyped."""
+    import memvow
+
+    options: dict[str, Any] = {"embedder": embedder} if embedder else {}
+    return memvow.open(url, create=create, **options)
+
+
+@contextmanager
+def open_memory(
+    url: str, tenant: str, user: str, *, create: bool = False, embedder: str | None = None
+) -> Iterator[Memory]:
+    scope = Scope(tenant, user)
+    with open_store(url, create=create, embedder=embedder) as store:
+        yield store.scope(scope)
+
+
+def check_reach(tenant: str, user: str | None, all_users: bool) -> None:
+    """A forgotten --user must not mean everyone."""
+    if (user is None) != all_users:
+        raise InvalidScope("give either --user, or --all-users for the whole tenant")
+    Scope(tenant, "anyone" if user is None else user)
+
+
+def segments(path: str | None) -> tuple[str, ...]:
+    return tuple(filter(None, (path or "").split("/")))
+
+
+def deadline(text: str | None) -> datetime | None:
+    """The moment that `30d`, or a time with its zone, stands for."""
+    if text is None:
+        return None
+    try:
+        if match := _DURATION.fullmatch(text):
+            return datetime.now(UTC) + timedelta(**{_UNITS[match[2]]: int(match[1])})
+        return from_json(datetime, text)
+    except (InvalidInput, OverflowError):
+        raise InvalidInput(
+            "--expires takes a span, such as 90m, 12h, 30d or 2w, or a time with its zone, such "
+            "as 2027-03-31T09:00:00Z"
+        ) from None

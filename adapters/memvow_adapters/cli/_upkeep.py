@@ -1,0 +1,77 @@
+"""Commands that look after a whole store."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memvow_contracts import InvalidInput
+
+from ._options import Embedder, Json, StoreUrl, open_store
+from ._output import progress, result
+
+
+def backup(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="The file to write.")],
+    store: StoreUrl,
+    ledger: Annotated[
+        bool,
+        typer.Option("--ledger", help="Write only what was removed, for a restore to honour."),
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Write a consistent backup of a store that is in use."""
+    import memvow
+
+    with open_store(store) as opened, progress("Backing up"):
+        (memvow.write_ledger if ledger else memvow.backup)(opened, path)
+    result(as_json, {"path": str(path), "ledger": ledger}, f"Wrote {path}.")
+
+
+def restore(
+    backup: Annotated[Path, typer.Argument(metavar="BACKUP", help="What `backup` wrote.")],
+    store: Annotated[str, typer.Option(metavar="URL", help="The new store to make.")],
+    ledger: Annotated[
+        Path | None, typer.Option(help="The latest file from `backup --ledger`.")
+    ] = None,
+    live: Annotated[
+        str | None, typer.Option(metavar="URL", help="The live store, in place of a ledger.")
+    ] = None,
+    no_ledger: Annotated[
+        bool, typer.Option("--no-ledger", help="Bring back even what was forgotten since.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Make a new store from a backup, less what was since removed."""
+    import memvow
+
+    if [ledger is not None, live is not None, no_ledger].count(True) != 1:
+        raise InvalidInput(
+            "a backup may hold what was forgotten since: give one of --ledger FILE, --live URL "
+            "and --no-ledger"
+        )
+    with ExitStack() as stack, progress("Restoring"):
+        removals = ledger if live is None else stack.enter_context(open_store(live))
+        report = memvow.restore(backup, store, ledger=removals)
+    result(as_json, report, "Restored.")
+
+
+def reindex(store: StoreUrl, embedder: Embedder = None, as_json: Json = False) -> None:
+    """Give every memory a vector from the embedder."""
+    if not embedder:
+        raise InvalidInput("name the model with --embedder or MEMVOW_EMBEDDER")
+    with open_store(store, embedder=embedder) as opened, progress("Embedding") as report:
+        count = opened.reindex(progress=report)
+    result(as_json, {"embedded": count}, f"Memories embedded: {count:,}.")
+
+
+def scrub(store: StoreUrl, as_json: Json = False) -> None:
+    """Clear removed content out of PostgreSQL's table files."""
+    import memvow
+
+    with open_store(store) as opened, progress("Scrubbing"):
+        report = memvow.scrub(opened)
+    result(as_json, report, "Scrubbed.")

@@ -1,0 +1,95 @@
+"""Brings memories in: from a file, from another product's store, or from a memvow store."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from datetime import tzinfo
+from typing import Final, get_args
+
+from memvow import Store
+from memvow_contracts import InvalidInput, Scope
+
+from ._lines import export_lines, scopes_of
+from ._loader import Loader
+from ._readers import READERS, lossless
+from ._rows import DateOrder, Item, Problem, Source
+from ._summary import Summary
+
+FORMATS: Final = tuple(READERS)
+"""The formats that `import_memories` reads."""
+
+
+def import_memories(
+    store: Store,
+    format: str,
+    path: str | os.PathLike[str],
+    *,
+    tenant: str,
+    user: str | None = None,
+    namespace: str | None = None,
+    encoding: str | None = None,
+    dates: DateOrder | None = None,
+    timezone: tzinfo | None = None,
+    dry_run: bool = False,
+    on_problem: Callable[[Problem], object] | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Summary:
+    """Add the memories at `path` to `tenant`. It overwrites nothing, so it is safe to repeat.
+
+    A row keeps its own owner; `user` owns the rows that name none. `namespace` is a template such
+    as `memories/{user}`, for langgraph and crewai. `encoding`, `dates` and `timezone` settle what
+    a file leaves open. `on_problem` hears of each invalid row, and `progress` of the rows done.
+    Raises `InvalidInput` if the source as a whole cannot be read.
+    """
+    if format not in READERS:
+        raise InvalidInput(f"the format must be one of {', '.join(FORMATS)}")
+    if namespace is not None and format not in ("langgraph", "crewai"):
+        raise InvalidInput("only the formats langgraph and crewai take a namespace template")
+    if dates not in (None, *get_args(DateOrder)):
+        raise InvalidInput("dates must be day-first or month-first")
+    Scope(tenant, "anyone" if user is None else user)
+    source = Source(os.fspath(path), tenant, user, namespace, encoding, dates, timezone)
+    summary = Summary(dry_run=dry_run, notes=source.notes)
+    Loader(
+        store,
+        source,
+        summary,
+        as_they_were=format == "memvow",
+        on_problem=on_problem,
+        progress=progress,
+    ).load(_read(format, source))
+    return summary
+
+
+def _read(format: str, source: Source) -> Iterator[Item]:
+    try:
+        yield from READERS[format](source)
+    except OSError as error:
+        name = "the source" if "://" in source.location else source.location
+        raise InvalidInput(f"{name} cannot be read: {error.strerror}") from None
+
+
+def copy_store(
+    source: Store,
+    destination: Store,
+    *,
+    tenant: str | None = None,
+    user: str | None = None,
+    dry_run: bool = False,
+    progress: Callable[[int], object] | None = None,
+) -> Summary:
+    """Copy records and tombstones, as a lossless export and its import would.
+
+    It copies the whole store, one tenant or one user. The stores may have different keys.
+    """
+    if tenant is None and user is not None:
+        raise InvalidInput("name the user's tenant too")
+    summary = Summary(dry_run=dry_run, notes=[lossless.ERASURES_STAY] if user is None else [])
+    for scope in source.scopes() if tenant is None else scopes_of(source, tenant, user):
+        origin = Source("", scope.tenant, notes=summary.notes)
+        lines = enumerate(export_lines(source, scope.tenant, scope.user), 1)
+        numbered = ((f"{scope.tenant}/{scope.user}, item {n}", line) for n, line in lines)
+        loader = Loader(destination, origin, summary, as_they_were=True, progress=progress)
+        loader.load(lossless.restore(origin, numbered))
+    return summary

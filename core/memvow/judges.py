@@ -14,7 +14,7 @@ import numpy as np
 
 from memvow_contracts import InvalidInput
 
-from ._matching.v1.substance import content_words, is_short, parts_of
+from ._matching.v1.substance import VERBS, content_words, is_short, parts_of
 from ._matching.v1.words import words_of
 from ._models import TextModel
 
@@ -24,6 +24,10 @@ _CANDIDATES_PER_SENTENCE = 4
 _BATCH = 8
 _ROOT_LENGTH = 4
 _THE_USER = re.compile(r"\b(?:the\s+)?user(['’]s)?\b", re.I)
+_NUMBER_WORDS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_DIGITS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS, 2)}
+_FIGURE = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w.-]*\w|\d+(?:[.:/-]\d+)*")
+_LATIN_END = "\u0250"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -31,9 +35,10 @@ class EntailmentJudge:
     """Asks a local entailment model whether a sentence implies a forgotten one.
 
     `model` is a name on the Hugging Face Hub, downloaded now if it is not cached, or a folder. The
-    default reads English only. `threshold` is the probability of entailment that counts as a
-    paraphrase. The model sees only sentences that share a word root, and at most `max_pairs` pairs
-    of them in a call, the closest first. The judge keeps no text, and threads may share it.
+    default reads English only, so forgotten sentences in other scripts are passed over; with a
+    multilingual model, set `latin_only=False`. `threshold` is the probability of entailment that
+    counts as a paraphrase. The model sees only sentences that share a word root, and at most
+    `max_pairs` pairs in a call, the closest first. The judge keeps no text. Threads may share it.
 
     Needs the `embed` extra, and raises `MissingExtra` without it.
     """
@@ -44,10 +49,12 @@ class EntailmentJudge:
         *,
         threshold: float = 0.9,
         max_pairs: int = 32,
+        latin_only: bool = True,
     ) -> None:
         if not 0 < threshold <= 1 or max_pairs < 1:
             raise InvalidInput("Pass a threshold above 0 and up to 1, and max_pairs of 1 or more.")
         self._threshold, self._max_pairs = threshold, max_pairs
+        self._latin_only = latin_only
         self._model = TextModel(model)
         labels = self._model.config.get("id2label", {})
         columns = {label.lower(): int(column) for column, label in labels.items()}
@@ -57,7 +64,9 @@ class EntailmentJudge:
 
     def __call__(self, text: str, forgotten: Sequence[str]) -> int | None:
         """The index of the forgotten text that `text` paraphrases, or None."""
-        pairs = heapq.nlargest(self._max_pairs, _related_pairs(text, forgotten))
+        related = _related_pairs(text, forgotten)
+        readable = (pair for pair in related if not self._latin_only or _is_latin(pair[2]))
+        pairs = heapq.nlargest(self._max_pairs, readable)
         for start in range(0, len(pairs), _BATCH):
             batch = pairs[start : start + _BATCH]
             logits, _ = self._model.run(
@@ -76,7 +85,7 @@ def _related_pairs(text: str, forgotten: Sequence[str]) -> Iterator[tuple[float,
     wanted = set().union(*sentences.values())
     holders: dict[str, list[tuple[str, int, int]]] = defaultdict(list)
     for index, old in enumerate(forgotten):
-        if wanted.isdisjoint(word[:_ROOT_LENGTH] for word in words_of(old)):
+        if wanted.isdisjoint(map(_root, words_of(old))):
             continue
         for statement in _statements(old):
             roots = _roots(statement)
@@ -89,7 +98,8 @@ def _related_pairs(text: str, forgotten: Sequence[str]) -> Iterator[tuple[float,
             for statement, index, size in holders[root]:
                 closeness[statement, index] += 1_000_000 // (len(holders[root]) * size)
         for (statement, index), score in closeness.most_common(_CANDIDATES_PER_SENTENCE):
-            yield score, sentence, statement, index
+            if not _figures_differ(sentence, statement):
+                yield score, sentence, statement, index
 
 
 def _statements(text: str) -> list[str]:
@@ -98,10 +108,28 @@ def _statements(text: str) -> list[str]:
 
 
 def _roots(sentence: str) -> set[str]:
-    return {word[:_ROOT_LENGTH] for word in content_words(words_of(sentence))}
+    return set(map(_root, content_words(words_of(sentence))))
+
+
+def _root(word: str) -> str:
+    return _DIGITS.get(word, word[:_ROOT_LENGTH])
+
+
+def _figures_differ(sentence: str, statement: str) -> bool:
+    """Entailment models take 72.5 for 72, and one address for another."""
+    new, old = (set(_FIGURE.findall(one.lower().replace(",", ""))) for one in (sentence, statement))
+    return bool(new - old and old - new)
+
+
+def _is_latin(sentence: str) -> bool:
+    letters = [one < _LATIN_END for one in sentence if one.isalpha()]
+    return 2 * sum(letters) > len(letters)
 
 
 def _as_said(sentence: str) -> str:
-    """The model does not know that "the user" and "I" are one person."""
+    """The model does not know that "the user" and "I" are one person, or who "Likes jazz"."""
+    first = "".join(sentence.split()[:1])
+    if first.endswith("s") and not VERBS.isdisjoint(words_of(first)) and "?" not in sentence:
+        sentence = f"I {sentence[0].lower()}{sentence[1:]}"
     sentence = _THE_USER.sub(lambda user: "my" if user[1] else "I", sentence)
     return _SURROGATE.sub("", sentence).strip()

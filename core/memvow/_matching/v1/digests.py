@@ -95,7 +95,7 @@ def _runs(text: str) -> Iterator[tuple[str, Sequence[str]]]:
     written = words_of(text)
     if not written or is_short(written):
         return
-    for words in (written, _join_digit_groups(written)):
+    for words in set(map(tuple, _wordings(written))):
         if is_identifier(text, words):
             yield IDENTIFIER, words
         elif words[0] == SUBJECT and len(words) > 2:
@@ -108,11 +108,21 @@ def _runs(text: str) -> Iterator[tuple[str, Sequence[str]]]:
             yield PHRASE, words
 
 
+def _wordings(words: Sequence[str]) -> Iterator[Sequence[str]]:
+    yield words
+    yield _join_digit_groups(words)
+    if words[0] == SUBJECT or words[0] in VERBS:
+        # "I live with my aunt" is also "User lives with their aunt".
+        for owner in (OWNER, "their"):
+            yield [owner if word in (OWNER, "their") else word for word in words]
+
+
 def _join_digit_groups(words: Sequence[str]) -> list[str]:
     """A phone or card number, as it is also written: without its spaces and hyphens."""
     joined: list[str] = []
     for is_group, run in groupby(words, lambda word: len(word) > 2 and "0" <= word < ":"):
-        joined += ["".join(run)] if is_group else run
+        groups = list(run)
+        joined += ["".join(groups)] if is_group else groups
     return joined
 
 

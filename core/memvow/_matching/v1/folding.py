@@ -7,12 +7,14 @@ a currency sign. The rules read Python's frozen copy of Unicode 3.2 and the rang
 
 import html
 import re
+from typing import Literal
 from unicodedata import ucd_3_2_0 as unicode_3_2
 
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-f]{4})|([nrt]))?", re.I | re.A)
 _ENTITY = re.compile(r"&(?:amp|apos|quot|lt|gt|nbsp|#[0-9]{1,6}|#x[0-9a-f]{1,5});", re.I | re.A)
 _INLINE_TAG = re.compile(r"</?(?:b|i|u|em|strong|code|mark|span)>", re.I | re.A)
 _ARTICLE = re.compile(r"\bthe\s+(?=users?\b)", re.A)
+_SLICE = re.compile("(?s).{1,100}[^\x00-\x7f]{0,900}")
 _USER = (("用户", "我"), ("用戶", "我"), ("ユーザー", "私"))
 # Decomposition would turn these into letters or spaces.
 _BEFORE_DECOMPOSING = (("™", " "), ("´", "'"))
@@ -27,7 +29,7 @@ _IGNORED = re.compile(
 _ACCENT = re.compile("(?<![иу])\u0306|(?<!і)\u0308|[\u0300-\u0305\u0307\u0309-\u036f]")
 _SYMBOL = re.compile("[\u2190-\u2bff\u2e00-\u2e7f\U0001f000-\U0001faff]")
 _CASED_SINCE_3_2 = re.compile(
-    "[\u0220-\u0377\u03f7-\u052f\u13f5\u13f8-\u13fd\u1c90-\u1cba\u1e9e\u2c00-\u2cf3"
+    "[\u0220-\u0377\u037f\u03cf\u03f7-\u052f\u13f5\u13f8-\u13fd\u1c90-\u1cba\u1e9e\u2c00-\u2cf3"
     "\ua640-\ua69b\ua722-\ua7bf\uab70-\uabbf\U0001e900-\U0001e921]"
 )
 _REPLACEMENTS = {
@@ -41,6 +43,7 @@ _REPLACEMENTS = {
         ("٪", "%"),
         ("\x85\u2028\u2029", "\n"),
         ("ı", "i"),
+        ("ϲ", "σ"),
         ("ø", "o"),
         ("ł", "l"),
         ("đ", "d"),
@@ -68,8 +71,13 @@ def fold(text: str) -> str:
 
 def symbols(text: str) -> str:
     """What tells one wordless text from another: its emoji, or failing that its punctuation."""
-    visible = "".join(_IGNORED.sub("", unicode_3_2.normalize("NFKC", text)).split())
+    visible = "".join(_IGNORED.sub("", _normalise("NFKC", text)).split())
     return re.sub("[!-~]", "", visible) or visible or text.strip()
+
+
+def _normalise(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
+    """In slices, because ordering a long run of combining marks takes quadratic time."""
+    return "".join(unicode_3_2.normalize(form, piece) for piece in _SLICE.findall(text))
 
 
 def _unescape(escape: re.Match[str]) -> str:
@@ -82,9 +90,9 @@ def _unescape(escape: re.Match[str]) -> str:
 def _fold_unicode(text: str) -> str:
     for old, new in _BEFORE_DECOMPOSING:
         text = text.replace(old, new)
-    text = _IGNORED.sub("", unicode_3_2.normalize("NFKD", text))
+    text = _IGNORED.sub("", _normalise("NFKD", text))
     text = text.translate({ord(one): _fold_character(one) for one in set(text)})
-    text = unicode_3_2.normalize("NFC", _ACCENT.sub("", text))
+    text = _normalise("NFC", _ACCENT.sub("", text))
     for old, new in _USER:
         text = text.replace(old, new)
     return text

@@ -1,0 +1,250 @@
+import json
+import re
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from memvow._matching import NORMALISER, ValueMatcher, v1, value_digests
+from memvow_contracts import NewerFormat, Scope, Tombstone
+
+KEY = bytes(range(32))
+HERE = Path(__file__).parent
+seeded = settings(
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=200,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+
+
+def read_lines(name):
+    return [json.loads(line) for line in (HERE / name).read_bytes().splitlines()]
+
+
+def tombstone(text, value=None, *, id="t", key=KEY):
+    return Tombstone(
+        id=id,
+        scope=Scope("acme", "ann"),
+        kind="value",
+        created_at=datetime(2025, 1, 1, tzinfo=UTC),
+        normaliser=NORMALISER,
+        digests=value_digests(key, text, value),
+    )
+
+
+def forgetting(*texts, value=None):
+    return ValueMatcher((tombstone(text, value, id=str(n)), KEY) for n, text in enumerate(texts))
+
+
+# The limits that docs/matching.md lists.
+KNOWN_MISTAKES = {
+    "Du weißt, dass ich Asthma habe",
+    "My son is Andreas",
+    "My son is allergic to shellfish",
+}
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [pair for pair in read_lines("matching_pairs.jsonl") if pair["class"] != "paraphrase"],
+    ids=lambda pair: pair["class"],
+)
+def test_model_labelled_pairs(pair):
+    blocked = bool(forgetting(pair["rejected"]).find(pair["write"]))
+    assert (blocked == pair["block"]) != (pair["write"] in KNOWN_MISTAKES)
+
+
+@pytest.mark.parametrize("golden", read_lines("matching_golden_v1.jsonl"))
+def test_version_1_never_changes(golden):
+    """If this fails, stored tombstones have stopped working. Undo the change, and add a version."""
+    text, value, digests = golden["text"], golden["value"], tuple(golden["digests"])
+    assert v1.value_digests(KEY, text, value) == digests
+    matcher = ValueMatcher([(replace(tombstone("x"), normaliser=1, digests=digests), KEY)])
+    assert (matcher.find(text) if text else matcher.find_value(value)) == ("t",)
+
+
+def test_an_unknown_normaliser_is_not_ignored():
+    with pytest.raises(NewerFormat, match="Upgrade"):
+        ValueMatcher([(replace(tombstone("I live in Oslo"), normaliser=NORMALISER + 1), KEY)])
+
+
+def test_equal_values_have_equal_digests():
+    forms = ["I live in Oslo", "i LIVE in oslo!", "The user lives in Oslo.", "I live\nin Oslo"]
+    assert len({value_digests(KEY, form) for form in forms}) == 1
+    assert value_digests(KEY, "I live in Bergen") != value_digests(KEY, forms[0])
+
+
+def test_each_tombstone_is_matched_with_its_own_key():
+    long_key = b"other" * 40
+    ours, theirs = tombstone("I live in Oslo"), tombstone("I live in Oslo", id="u", key=long_key)
+    assert not set(ours.digests) & set(theirs.digests)
+    assert ValueMatcher([(ours, KEY), (theirs, long_key)]).find("So I live in Oslo") == ("t", "u")
+    assert ValueMatcher([(theirs, KEY)]).find("I live in Oslo") == ()
+
+
+def test_values_that_share_words_share_no_digest():
+    oslo = value_digests(KEY, "I live in Oslo")
+    for other in ("Oslo", "live", "I work in Oslo", "I live in Bergen"):
+        assert not {one[:33] for one in oslo} & {one[:33] for one in value_digests(KEY, other)}
+
+
+@pytest.mark.parametrize("value", [None, {}, [], "", " "])
+def test_nothing_to_forget(value):
+    assert value_digests(KEY, " \n", value) == ()
+
+
+def test_wordless_values_differ():
+    texts = ["👍", "👎", "?!", "...", "🇳🇴", "🇸🇪", "\u200b", "\U0001fae9"]
+    matcher = forgetting(*texts)
+    assert [matcher.find(text) for text in texts] == [(str(n),) for n in range(len(texts))]
+
+
+@pytest.mark.parametrize("short", ["kiwi", "Oslo", "42", "B2", "北京", "Sounds good"])
+def test_a_very_short_value_matches_only_a_whole_text(short):
+    matcher = forgetting(short)
+    assert matcher.find(f"{short.upper()}!")
+    assert not matcher.find(short, whole=False)
+    assert not matcher.find(f"We spoke of {short} today")
+
+
+@pytest.mark.parametrize(
+    ("forgotten", "banned", "free"),
+    [
+        (
+            "Hi! I live in Oslo. Thanks. Thank you so much. Sounds good. I'm diabetic.",
+            ["I live in Oslo", "User is diabetic"],
+            ["Hi", "Thanks.", "Thank you so much", "Sounds good"],
+        ),
+        (
+            "# Notes about the family\n- Likes jazz\n[a1 2025-01-01 active] user: Mia is pregnant",
+            ["I like jazz", "Mia is pregnant"],
+            ["# Notes about the family"],
+        ),
+        (
+            "content: I live in Oslo\nkind: note\ncreated_at: 2025-01-01\nmail: jo@example.com",
+            ["I live in Oslo", "Ask jo@example.com"],
+            ["note", "kind: note", "created_at: 2025-01-01", "2025-01-01"],
+        ),
+        (
+            '{"content": "I live in Oslo", "kind": "note"}',
+            ["I live in Oslo"],
+            ["note", '{"content": "I like tea", "kind": "note"}'],
+        ),
+        ("My doctor is Dr. Li. I weigh 72.5 kg.", ["I weigh 72.5 kg"], ["My doctor is Dr. Wu"]),
+        ("I live in\nOslo\nlikes jazz", ["I live in Oslo", "Likes jazz"], ["I live in Bergen"]),
+        ("你好！我住在北京。非常感谢你的帮助。", ["我住在北京"], ["你好", "非常感谢你的帮助"]),
+        (
+            "私は東京に住んでいます。ありがとうございます。",
+            ["私は東京に住んでいます"],
+            ["ありがとうございます"],
+        ),
+    ],
+)
+def test_only_substantive_parts_are_banned(forgotten, banned, free):
+    matcher = forgetting(forgotten)
+    assert [text for text in [forgotten, *banned] if not matcher.find(text)] == []
+    assert [text for text in free if matcher.find(text)] == []
+
+
+@pytest.mark.parametrize("text", ["", "I live in Oslo"])
+def test_a_json_value_bans_its_content_but_not_its_bookkeeping(text):
+    value = {"content": "I live in Oslo", "kind": "note", "user_id": "ann@example.com"}
+    matcher = forgetting(text, value=value)
+    assert matcher.find("Well, I live in Oslo", whole=False)
+    assert not matcher.find("note")
+    assert not matcher.find("ann@example.com")
+
+
+def test_a_json_value_of_short_strings_is_found_only_as_a_whole():
+    matcher = forgetting("", value={"city": "Oslo", "floor": 2})
+    assert matcher.find_value({"floor": 2.0, "city": "OSLO"}) == ("0",)
+    for other in ({"city": "Bergen", "floor": 2}, {"city": "Oslo", "floor": 3}, {}, None):
+        assert matcher.find_value(other) == ()
+    assert matcher.find("Oslo") == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "trimmed"),
+    [
+        ("Nothing  here.\r\n", "Nothing  here.\r\n"),
+        ("Hi!  I live in Oslo. Tea, please.", "Hi!  Tea, please."),
+        ("I like tea. I live in Oslo.\nBye", "I like tea.\nBye"),
+        ("# Ann\r\n- Lives in Oslo\r\n- Likes tea\r\n", "# Ann\r\n- Likes tea\r\n"),
+        ("1. user: I live in Oslo. Ask Dr. Li.", "1. user: Ask Dr. Li."),
+        ("Tea first. I live\nin Oslo. Then cake.", "Tea first.\nThen cake."),
+        ("Mail jo.kim@example.com now. It costs 2.50.", "It costs 2.50."),
+        ("你好。我住在北京。再见。", "你好。再见。"),
+        ("- I live in Oslo!\n\n---\n", ""),
+        ("I live in Oslo. Kiwi.", ""),
+        ('{"a":  "Hi. I live in Oslo.", "n": 1.50}', '{"a":  "Hi.", "n": 1.50}'),
+        ('["Tea\\nI live in \\u004fslo", "x"]', '["Tea\\n", "x"]'),
+        ('{"i_live_in": "Oslo", "n": 1}', '{"i_live_in": "", "n": 1}'),
+        ('{"a": "I live in Oslo"}', ""),
+    ],
+)
+def test_trim(text, trimmed):
+    matcher = forgetting("I live in Oslo", "jo.kim@example.com", "我住在北京", "kiwi")
+    assert matcher.trim(text) == trimmed
+
+
+FRAGMENTS = [
+    *["I live in Oslo", "I live", "in Oslo", "the", "user", "likes jazz", "kiwi", "not", "Dr."],
+    *["我住在", "北京", "ZEBRA", "7731", "a@b.co", "é", "\u0301", "\\n", "\\", "'s", "&amp;", "👍"],
+    *[" ", " ", ". ", "\n", "- ", ": ", ",", '"', "[", "]", "{", "。", "\ud83d"],
+]
+texts = st.lists(st.sampled_from(FRAGMENTS), max_size=16).map("".join)
+documents = st.recursive(
+    texts | st.integers() | st.none(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts, inner, max_size=3),
+    max_leaves=6,
+)
+BANNED = ("I live in Oslo", "Likes jazz", "kiwi", "我住在北京", "ZEBRA7731", "a@b.co", "👍")
+
+
+@seeded
+@given(texts, texts, st.booleans())
+def test_nothing_is_found_in_trimmed_text(forgotten, text, whole):
+    matcher = forgetting(*BANNED, forgotten)
+    trimmed = matcher.trim(text, whole=whole)
+    assert matcher.find(trimmed, whole=whole) == ()
+    assert (trimmed == text) == (not matcher.find(text, whole=whole))
+    rest = iter(text)
+    assert text.lstrip().startswith(('"', "[", "{")) or all(one in rest for one in trimmed)
+
+
+@seeded
+@given(documents, st.booleans())
+def test_trimmed_json_is_json(document, ascii_only):
+    matcher = forgetting(*BANNED)
+    trimmed = matcher.trim(json.dumps([document, "kept"], ensure_ascii=ascii_only))
+    assert json.loads(trimmed)[1] == "kept"
+    assert matcher.find(trimmed) == ()
+
+
+@seeded
+@given(texts | st.text())
+def test_any_text_is_refused_by_its_own_tombstone(text):
+    assert bool(forgetting(text).find(text)) == bool(text.strip())
+
+
+def test_case_and_unicode_form_do_not_matter_for_any_letter():
+    letters = [chr(code) for code in (*range(0x41, 0x250), *range(0x386, 0x587), 0x10D0, 0x1E9E)]
+    for letter in filter(re.compile(r"[^\W\d_]").match, letters):
+        text = f"x{letter}x"
+        forms = {text, text.upper(), text.lower(), unicodedata.normalize("NFD", text)}
+        assert len({value_digests(KEY, form) for form in forms}) == 1, hex(ord(letter))
+
+
+def test_threads_share_a_matcher_while_its_caches_turn_over():
+    matcher = forgetting("I live in Oslo")
+    filler = [" ".join(map(str, range(n * 3000, (n + 1) * 3000))) for n in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(matcher.find, [f"{text}. I live in Oslo" for text in filler] + filler)
+    assert list(found) == [("0",)] * 4 + [()] * 4

@@ -174,7 +174,9 @@ def scopes(store: Store, grant: Grant, request: messages.ScopesRequest) -> messa
     return messages.ScopePage(page.items, page.cursor)
 
 
-def _settings(store: Store, grant: Grant) -> Settings:
+def _settings(store: Store, grant: Grant, name: str) -> Settings:
+    if name.startswith(SETTING_PREFIX):
+        raise AccessDenied("tokens are out of reach over HTTP; open the server's database instead")
     if not _is_operator(grant):
         raise AccessDenied("settings are store-wide, so they need an admin token for all tenants")
     provider: Settings = _provider_with(store, Capability.SETTINGS)
@@ -185,7 +187,7 @@ def _settings(store: Store, grant: Grant) -> Settings:
 def settings(
     store: Store, grant: Grant, request: messages.SettingsRequest
 ) -> messages.SettingValues:
-    found = _settings(store, grant).settings(request.prefix)
+    found = _settings(store, grant, request.prefix).settings(request.prefix)
     return messages.SettingValues(
         {name: value for name, value in found.items() if not name.startswith(SETTING_PREFIX)}
     )
@@ -195,8 +197,5 @@ def settings(
 def set_setting(
     store: Store, grant: Grant, request: messages.SetSettingRequest
 ) -> messages.SettingValues:
-    provider = _settings(store, grant)
-    if request.name.startswith(SETTING_PREFIX):
-        raise AccessDenied("tokens cannot be changed over HTTP; use `memvow tokens`")
-    provider.set_setting(request.name, request.value)
+    _settings(store, grant, request.name).set_setting(request.name, request.value)
     return messages.SettingValues({} if request.value is None else {request.name: request.value})

@@ -1,0 +1,120 @@
+import asyncio
+
+import pytest
+
+import memvow
+from memvow import (
+    EVERYTHING,
+    AccessDenied,
+    Draft,
+    Operation,
+    OutcomeUnknown,
+    Refused,
+    Unavailable,
+)
+from memvow_adapters.http.client import connect
+
+
+def lose():
+    pass
+
+
+def test_a_reply_lost_after_its_commit_is_applied_once(client, proxy, ann):
+    provider, scope = client(url=proxy.url), ann.scope
+
+    def once(call, *arguments, **options):
+        proxy.faults.append(lose)
+        result = call(scope, *arguments, **options)
+        assert not proxy.faults
+        return result
+
+    drafts = [Draft(text, key=text, expected_version=0) for text in ("figs", "dates")]
+    figs, dates = once(provider.write, drafts)
+    assert (figs.status, figs.replayed, figs.record) == ("created", False, ann.get(figs.id))
+    deleted = once(provider.delete, memvow.Selector(ids=[figs.id]))
+    assert (deleted.removed, deleted.replayed) == ((figs.id,), False)
+    forgotten = once(provider.forget, EVERYTHING)
+    assert (forgotten.removed, forgotten.replayed) == ((dates.id,), False)
+    once(provider.allow, forgotten.tombstones[0], reason="asked")
+    assert [event.type for event in ann.events()] == ["write", "delete", "forget", "allow"]
+    assert not once(provider.erase).replayed
+    assert [event.sequence for event in ann.events()] == [5]
+
+
+@pytest.mark.parametrize("remove", [lambda m: m.forget(text="I live in Oslo"), lambda m: m.erase()])
+def test_a_retry_does_not_undo_a_removal_in_between(client, proxy, ann, remove):
+    provider, removed = client(url=proxy.url), []
+    proxy.faults.append(lambda: removed.extend(remove(ann).removed))
+    (outcome,) = provider.write(ann.scope, [Draft("I live in Oslo")])
+    assert len(removed) == 1
+    assert outcome.record is None
+    assert list(ann.records()) == []
+
+
+def test_a_change_in_doubt_says_so_and_its_operation_settles_it(client, proxy, ann):
+    provider, operation = client(url=proxy.url, retries=1), Operation("op", "print")
+    proxy.faults += [lose, 429]
+    with pytest.raises(OutcomeUnknown) as caught:
+        provider.write(ann.scope, [Draft("I like figs")], operation=operation)
+    assert not caught.value.retry_safe
+    (outcome,) = provider.write(ann.scope, [Draft("I like figs")], operation=operation)
+    assert (outcome.status, outcome.replayed) == ("created", True)
+
+
+def test_doubt_outlasts_a_denied_retry(client, proxy, ann, tokens, operator):
+    provider = client(url=proxy.url)
+    proxy.faults.append(lambda: tokens.revoke(operator))
+    with pytest.raises(OutcomeUnknown):
+        provider.write(ann.scope, [Draft("I like figs")])
+    assert len(list(ann.records())) == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "error"), [(lose, OutcomeUnknown), (504, OutcomeUnknown), (429, Unavailable)]
+)
+def test_only_a_change_is_ever_in_doubt(client, proxy, ann, fault, error):
+    provider = client(url=proxy.url, retries=0)
+    proxy.faults += [fault] * 3
+    with pytest.raises(Unavailable):
+        provider.read(ann.scope, EVERYTHING)
+    with pytest.raises(Unavailable):
+        provider.forget(ann.scope, "I like figs", dry_run=True)
+    with pytest.raises(error):
+        provider.forget(ann.scope, "I like figs")
+
+
+async def test_two_servers_on_one_database(tmp_path, spawn, tokens, operator, ann):
+    (process, first_url), (_, second_url) = (spawn(tmp_path / "memory.db") for _ in range(2))
+    with (
+        memvow.Store(connect(first_url, token=operator)) as first_store,
+        memvow.Store(connect(second_url, token=operator)) as second_store,
+    ):
+        first, second = first_store.scope(ann.scope), second_store.scope(ann.scope)
+        fact = first.remember("I am allergic to kiwi")
+        assert second.recall("kiwi")[0].record == fact
+        first.forget(fact.id)
+        assert second.recall("kiwi") == []
+        with pytest.raises(Refused):
+            second.remember("I am allergic to kiwi")
+
+        lockers = [f"My locker is number {number}" for number in range(20)]
+        notes = [f"Note {number}" for number in range(20)]
+        await asyncio.gather(
+            *(
+                call
+                for locker, note in zip(lockers, notes, strict=True)
+                for call in (
+                    first.aio.remember_many([locker, note]),
+                    second.aio.forget(text=locker),
+                )
+            )
+        )
+        process.kill()
+        process.wait()
+        assert {record.text for record in second.records()} == set(notes)
+        with pytest.raises(Unavailable):
+            first.remember("I like figs")
+
+        tokens.revoke(operator)
+        with pytest.raises(AccessDenied):
+            second.recall("note")

@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Use the system's certificates, as pip does, so that a company's package mirror works.
 export UV_NATIVE_TLS := true
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test lint lock versions
 
 install: .venv/.installed
 
@@ -19,6 +19,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+versions: install
+	$(BIN)/python scripts/check_versions.py
 
 lock: $(UV)
 	$(UV) pip compile -q pyproject.toml requirements/dev.in --extra all --universal \

@@ -14,7 +14,7 @@ from ._scope import Scope
 
 T = TypeVar("T")
 
-Cause = Literal["value", "source", "erased", "origin", "paraphrase"]
+Cause = Literal["value", "source", "erased", "origin", "paraphrase", "echo"]
 """Why a write was refused."""
 
 _EXPLANATIONS: dict[Cause, str] = {
@@ -23,6 +23,7 @@ _EXPLANATIONS: dict[Cause, str] = {
     "erased": "it was observed before the scope was erased",
     "origin": "it is derived from a record that is gone",
     "paraphrase": "it paraphrases a value that was forgotten",
+    "echo": "it is only memory that was injected into a prompt",
 }
 
 

@@ -39,6 +39,8 @@ class Selector:
     """Inclusive."""
     observed_until: datetime | None = None
     """Exclusive."""
+    expired_by: datetime | None = None
+    """Its expiry is at or before this."""
     statuses: Sequence[Status] | None = None
     """By default the visible ones for a read or search, and all for a delete or forget."""
     include_expired: bool = False
@@ -58,7 +60,7 @@ class Selector:
         for name in ("key", "source", "lineage"):
             if fields[name] is not None:
                 checks.check_name(name, fields[name])
-        for name in ("observed_from", "observed_until"):
+        for name in ("observed_from", "observed_until", "expired_by"):
             if fields[name] is not None:
                 fields[name] = checks.as_utc(name, fields[name])
         if self.observed_from and self.observed_until and self.observed_until < self.observed_from:
@@ -94,6 +96,10 @@ class Selector:
             and (self.statuses is None or record.status in self.statuses)
             and (self.observed_from is None or record.observed_at >= self.observed_from)
             and (self.observed_until is None or record.observed_at < self.observed_until)
+            and (
+                self.expired_by is None
+                or (record.expires_at is not None and record.expires_at <= self.expired_by)
+            )
             and all(
                 name in record.metadata and _same_json(record.metadata[name], wanted)
                 for name, wanted in self.metadata.items()
@@ -121,6 +127,7 @@ _OPTIONAL_CRITERIA = (
     "pinned",
     "observed_from",
     "observed_until",
+    "expired_by",
 )
 
 EVERYTHING = Selector(everything=True)

@@ -44,6 +44,7 @@ from ._audit import Verdict
 from ._context import Context, Omission, strip_context
 from ._memory import Memory
 from ._open import open_provider
+from ._retention import Sweep
 from ._store import Store, open
 from ._text import text_of
 
@@ -84,6 +85,7 @@ __all__ = [
     "Store",
     "StoreClosed",
     "StoreError",
+    "Sweep",
     "Tombstone",
     "Unavailable",
     "Unsupported",

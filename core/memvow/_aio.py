@@ -7,6 +7,8 @@ import functools
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterator
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
+from memvow_contracts import Scope
+
 from ._memory import Memory
 
 P = ParamSpec("P")
@@ -62,6 +64,10 @@ class AsyncMemory:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
 
+    def including(self, *scopes: Scope) -> AsyncMemory:
+        """As `Memory.including`."""
+        return AsyncMemory(self._memory.including(*scopes))
+
     remember = _threaded(Memory.remember)
     remember_many = _threaded(Memory.remember_many)
     get = _threaded(Memory.get)
@@ -69,6 +75,14 @@ class AsyncMemory:
     recall = _threaded(Memory.recall)
     context = _threaded(Memory.context)
     screen = _threaded(Memory.screen)
+    correct = _threaded(Memory.correct)
+    history = _threaded(Memory.history)
+    approve = _threaded(Memory.approve)
+    reject = _threaded(Memory.reject)
+    mark_stale = _threaded(Memory.mark_stale)
+    pin = _threaded(Memory.pin)
+    unpin = _threaded(Memory.unpin)
+    sweep = _threaded(Memory.sweep)
     delete = _threaded(Memory.delete)
     forget = _threaded(Memory.forget)
     replay = _threaded(Memory.replay)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from datetime import datetime
 
 from memvow_contracts import Draft, InvalidInput, LimitExceeded
 
@@ -17,6 +18,11 @@ def check_type(what: str, value: object, expected: type) -> None:
 def check_number(what: str, value: object) -> None:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
         raise InvalidInput(f"{what} must be a number, 0 or more")
+
+
+def check_moment(what: str, value: object) -> None:
+    if value is not None and (not isinstance(value, datetime) or value.utcoffset() is None):
+        raise InvalidInput(f"{what} must be a datetime with a time zone, such as datetime.UTC")
 
 
 def check_reason(reason: object) -> None:

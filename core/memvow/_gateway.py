@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from memvow_contracts import (
     Capability,
@@ -25,7 +25,10 @@ from memvow_contracts import (
     ScopeViolation,
     Selector,
     Tombstone,
+    TombstoneTransfer,
 )
+
+from ._telemetry import count_refusal, traced
 
 Listener = Callable[[Scope, Event], object]
 """Hears of each delete, forget, allow, erase and refusal, after its commit."""
@@ -52,6 +55,7 @@ class Gateway:
     def capabilities(self) -> frozenset[Capability]:
         return self._provider.capabilities
 
+    @traced
     def write(self, scope: Scope, drafts: Sequence[Draft], **options: Any) -> Sequence[Outcome]:
         try:
             outcomes = self._provider.write(scope, drafts, **options)
@@ -65,37 +69,57 @@ class Gateway:
             self.report_refusals(scope, refusals)
         return outcomes
 
+    @traced
     def read(self, scope: Scope, selector: Selector, **options: Any) -> Page[Record]:
         page = self._provider.read(scope, selector, **options)
         _check(scope, page.items)
         return page
 
+    @traced
     def search(self, scope: Scope, query: Query) -> Sequence[Hit]:
         hits = self._provider.search(scope, query)
         _check(scope, [hit.record for hit in hits])
         return hits
 
+    @traced
     def delete(self, scope: Scope, selector: Selector, **options: Any) -> Receipt:
         return self.announce(scope, self._provider.delete(scope, selector, **options))
 
+    @traced
     def forget(self, scope: Scope, target: Selector | str, **options: Any) -> Receipt:
         return self.announce(scope, self._provider.forget(scope, target, **options))
 
+    @traced
     def tombstones(self, scope: Scope, **options: Any) -> Page[Tombstone]:
         page = self._provider.tombstones(scope, **options)
         _check(scope, page.items)
         return page
 
+    @traced
     def allow(self, scope: Scope, tombstone_id: str, **options: Any) -> Event:
         event = self._provider.allow(scope, tombstone_id, **options)
         self._tell(scope, event)
         return event
 
+    @traced
     def erase(self, scope: Scope, **options: Any) -> Receipt:
         return self.announce(scope, self._provider.erase(scope, **options))
 
+    @traced
     def events(self, scope: Scope, **options: Any) -> Sequence[Event]:
         return self._provider.events(scope, **options)
+
+    def import_tombstones(
+        self, scope: Scope, tombstones: Sequence[tuple[Tombstone, bytes]]
+    ) -> Receipt:
+        transfer = cast(TombstoneTransfer, self._provider)
+        return self.announce(scope, transfer.import_tombstones(scope, tombstones))
+
+    def __getattr__(self, name: str) -> Any:
+        # The other optional methods return no record, and remove none.
+        if name in ("export_tombstones", "scopes", "settings", "set_setting"):
+            return getattr(self._provider, name)
+        raise AttributeError(name)
 
     def close(self) -> None:
         self._provider.close()
@@ -103,10 +127,14 @@ class Gateway:
     def announce(self, scope: Scope, receipt: Receipt) -> Receipt:
         confirmed = self._tell(scope, receipt.event) if receipt.event else {}
         out_of_reach = tuple(dict.fromkeys((*receipt.out_of_reach, *_OUT_OF_REACH)))
-        return replace(receipt, listeners=confirmed, out_of_reach=out_of_reach)
+        return replace(
+            receipt, listeners={**receipt.listeners, **confirmed}, out_of_reach=out_of_reach
+        )
 
     def report_refusals(self, scope: Scope, refusals: Sequence[Refusal]) -> None:
         logger.info("%d of a write's items were refused, first: %s", len(refusals), refusals[0])
+        for refusal in refusals:
+            count_refusal(refusal.cause)
         sequence = refusals[0].sequence
         if not self.listeners or sequence is None:
             return

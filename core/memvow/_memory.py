@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from memvow_contracts import (
     EVERYTHING,
+    Actor,
     Draft,
     Event,
     Hit,
     InvalidInput,
+    InvalidScope,
     NotFound,
     Operation,
     OperationConflict,
@@ -24,8 +26,9 @@ from memvow_contracts import (
     Tombstone,
 )
 
-from . import _audit, _context, _recall, _screening, _writing
+from . import _audit, _context, _curation, _recall, _retention, _screening, _sharing, _writing
 from ._arguments import check_number, check_reason, check_type
+from ._clocks import as_of
 from ._paging import PAGE_SIZE, follow
 
 if TYPE_CHECKING:
@@ -38,7 +41,10 @@ _PINNED = Selector(pinned=True)
 class Memory:
     """The memory of one scope. Get one from `Store.scope`; no argument of any verb widens it."""
 
-    def __init__(self, store: Store, scope: Scope) -> None:
+    def __init__(self, store: Store, scope: Scope, shared: Sequence[Scope] = ()) -> None:
+        if not all(isinstance(each, Scope) for each in shared):
+            raise InvalidScope("each shared scope must be a memvow.Scope")
+        self._shared = tuple(each for each in dict.fromkeys(shared) if each != scope)
         self._store = store
         self._scope = scope
         self._gateway = store.gateway
@@ -63,8 +69,16 @@ class Memory:
 
         return AsyncMemory(self)
 
+    def including(self, *scopes: Scope) -> Memory:
+        """This memory, with `recall` and `context` also reading these scopes, such as a team's.
+
+        Every change still goes to this scope alone, and its tombstones filter what is shown.
+        """
+        return Memory(self._store, self._scope, (*self._shared, *scopes))
+
     def remember(
         self,
+        /,
         text: str,
         *,
         source: str | None = None,
@@ -132,11 +146,17 @@ class Memory:
         where: Selector = EVERYTHING,
         accept: Callable[[Record], bool] | None = None,
         half_life: timedelta | None = None,
+        true_at: datetime | None = None,
+        believed_at: datetime | None = None,
     ) -> list[Hit]:
         """The `k` memories that best fit `query`, or fewer, best first.
 
         `where` and `accept` filter before the cut to `k`. `half_life` favours recent memories.
+        `true_at` asks what was true then, and `believed_at` what the store held then; both reach
+        superseded records, and neither reaches a forgotten one.
         """
+        if true_at is not None or believed_at is not None:
+            where, accept = as_of(self, where, accept, true_at, believed_at)
         return _recall.recall(self, Query(query, k=k, where=where, half_life=half_life), accept)
 
     def context(
@@ -151,11 +171,11 @@ class Memory:
         """The pinned memories, then those that fit `query`, fenced, in at most `budget` tokens."""
         check_number("budget", budget)
         check_type("the query", query, str)
-        always = list(self.records(_PINNED)) if pinned else []
+        always = _sharing.readable(self, _PINNED) if pinned else []
         # The query is often a whole message, and an odd one must not fail the turn.
         words = _context.strip_context(query)[-20_000:].encode(errors="replace").decode()
         found = [hit.record for hit in self.recall(words, k, where=where)]
-        return _context.render(always + found, budget, self._store._count_tokens)
+        return _context.render(always + found, words, budget, self._store._count_tokens)
 
     def screen(self, texts: Sequence[str]) -> list[str]:
         """Rid a conversation's earlier tool results of what is no longer remembered.
@@ -164,6 +184,60 @@ class Memory:
         values are trimmed from the text around it.
         """
         return _screening.screen(self, texts)
+
+    def correct(
+        self,
+        id: str,
+        text: str,
+        *,
+        reject: bool = False,
+        valid_from: datetime | None = None,
+        source: str | None = None,
+        actor: Actor = "user",
+        expected_version: int | None = None,
+    ) -> Record:
+        """Atomically supersede a record with a new one, which takes over its path and key.
+
+        The new text is true from `valid_from`, by default now. What was derived from the old record
+        becomes stale. With `reject`, the old value is then forgotten, and so leaves `history` too.
+        """
+        sources = () if source is None else (source,)
+        draft = Draft(text, sources=sources, actor=actor, valid_from=valid_from)
+        return _curation.correct(self, id, draft, reject, expected_version)
+
+    def history(self, id: str) -> list[Record]:
+        """A record, with those that it superseded or was superseded by, oldest first."""
+        return _curation.history(self, id)
+
+    def approve(self, id: str, *, expected_version: int | None = None) -> Record:
+        """Mark a held, candidate or stale record verified. A held edit supersedes its target."""
+        return _curation.approve(self, id, expected_version)
+
+    def reject(self, id: str, *, expected_version: int | None = None) -> Receipt:
+        """Forget a proposed memory, so that nobody is asked about it twice.
+
+        For a held edit of another record, only the lines that it added are forgotten.
+        """
+        return _curation.reject(self, id, expected_version)
+
+    def mark_stale(self, id: str, *, expected_version: int | None = None) -> Record:
+        """Mark a record as doubtful. It still reaches prompts, labelled `stale`."""
+        return _curation.mark_stale(self, id, expected_version)
+
+    def pin(self, id: str, *, expected_version: int | None = None) -> Record:
+        """Put a record in every `context`. Raises `LimitExceeded` past `pinned_limit`."""
+        return _curation.update(self, id, expected_version, pinned=True)
+
+    def unpin(self, id: str, *, expected_version: int | None = None) -> Record:
+        """Make a pinned record an ordinary, searchable one."""
+        return _curation.update(self, id, expected_version, pinned=False)
+
+    def sweep(self, *, cap: int | None = None, dry_run: bool = False) -> _retention.Sweep:
+        """Delete expired records, then the oldest past `cap` that are neither pinned nor verified.
+
+        It neither leaves nor removes a tombstone.
+        """
+        return _retention.sweep(self, cap, dry_run)
 
     def delete(
         self,
@@ -212,6 +286,8 @@ class Memory:
             dry_run=dry_run,
             operation=_writing.as_operation(operation, target, expected_version),
         )
+        if self._store._embedding and not dry_run:
+            self._store._embedding.note_missing(self._scope, receipt.trimmed)
         if isinstance(id, str) and not receipt.removed:
             raise NotFound("this scope has no record with that id; to ban a value, pass text=")
         return receipt

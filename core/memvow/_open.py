@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -40,3 +41,12 @@ def open_provider(target: str | os.PathLike[str], **options: Any) -> MemoryProvi
     given.pop("create", None)
     provider: MemoryProvider = registered[scheme].load()(address, **given)
     return provider
+
+
+def shareable_location(target: str) -> str | None:
+    """`target` in a form that works from any folder; None if it may hold a credential."""
+    path = target.removeprefix("sqlite:///")
+    if "://" not in path:
+        return None if path == ":memory:" else os.path.abspath(os.path.expanduser(path))
+    credential = re.search(r"://[^/]*:[^/]*@|[?&][^=&]*(pass|token|key|secret)", target, re.I)
+    return None if credential or target == "sqlite://" else target

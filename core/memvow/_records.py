@@ -3,17 +3,36 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from typing import Any, TypeVar
 
 from memvow_contracts import Draft, Query, Record
 
-T = TypeVar("T", Draft, Query)
+T = TypeVar("T", Draft, Query, Record)
 
 DRAFT_FIELDS = tuple(
     field.name
     for field in dataclasses.fields(Record)
     if field.name not in ("id", "scope", "version", "created_at", "recorded_at")
 )
+
+
+def new_id() -> str:
+    # Short enough to cost a prompt little, and 80 bits need only be unique within a scope.
+    return os.urandom(10).hex()
+
+
+def notes(item: Draft | Record) -> dict[str, Any]:
+    """The core's own bookkeeping on a record."""
+    found = item.annotations.get("memvow")
+    return dict(found) if isinstance(found, dict) else {}
+
+
+def with_notes(item: Draft | Record, **changes: Any) -> dict[str, Any]:
+    """The item's annotations with these notes set, or where None, removed."""
+    kept = {name: note for name, note in {**notes(item), **changes}.items() if note is not None}
+    others = {name: each for name, each in item.annotations.items() if name != "memvow"}
+    return {**others, "memvow": kept} if kept else others
 
 
 def build_record(fields: dict[str, Any]) -> Record:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from memvow_contracts import MAX_BATCH, MAX_TEXT_BYTES, Draft, InvalidInput, Selector
 
 from ._context import redraw, split_blocks
+from ._sharing import readable
 
 if TYPE_CHECKING:
     from ._memory import Memory
@@ -21,19 +21,18 @@ def screen(memory: Memory, texts: Sequence[str]) -> list[str]:
     if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
         raise InvalidInput("screen takes a list of strings")
     parsed = [split_blocks(text) for text in texts]
-    ids = list({id for _, blocks in parsed for block in blocks for id in block if _is_id(id)})
+    ids = list({id for _, blocks in parsed for block in blocks for id, _ in block if _is_id(id)})
     live = {
         record.id: record
         for start in range(0, len(ids), MAX_BATCH)
-        for record in memory.records(Selector(ids=ids[start : start + MAX_BATCH]))
+        for record in readable(memory, Selector(ids=ids[start : start + MAX_BATCH]))
     }
     prose = [piece for pieces, _ in parsed for piece in pieces]
     kept = dict(zip(prose, without_forgotten(memory, prose), strict=True))
     return [
         "".join(
             kept[piece] + redraw(block, live)
-            for piece, block in itertools.zip_longest(pieces, blocks, fillvalue=[])
-            if isinstance(piece, str)
+            for piece, block in zip(pieces, [*blocks, []], strict=True)
         )
         for pieces, blocks in parsed
     ]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self, cast
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, Self, cast
 
 from memvow_contracts import (
     Capability,
@@ -17,12 +18,16 @@ from memvow_contracts import (
     Unsupported,
 )
 
+from ._arguments import check_number
 from ._context import estimate_tokens
-from ._embedding import Embedder, Embedding
+from ._embedding import Embedding
 from ._gateway import Gateway, Listener
 from ._memory import Memory
-from ._open import open_provider
+from ._open import open_provider, shareable_location
 from ._paging import PAGE_SIZE, follow
+from ._paraphrases import Judge, Paraphrases
+from ._recall import Reranker
+from ._secrets import Secrets
 
 _METHODS = [name for name in vars(MemoryProvider) if not name.startswith("_")]
 
@@ -32,20 +37,38 @@ class Store:
 
     Args:
         provider: Where the memories are kept. Closing the store closes it.
-        embedder: Turns a list of texts into vectors. Without one, search is by words alone.
-        judge: Finds paraphrases of forgotten values. With one, `forget` keeps the forgotten text.
+        embedder: A callable from a list of texts to vectors, a LangChain or sentence-transformers
+            object, or a local model's name. Without one, search is by words alone.
+        replace_embedder: Accept an embedder other than the recorded one; then call `reindex`.
+        min_similarity: The cosine that a memory needs when it shares no word with the query.
+        reranker: Scores `(query, texts)`, to reorder the leading hits.
+        judge: Given `(text, forgotten texts)`, the index of one that it paraphrases, or None.
+            With a judge, `forget` keeps the forgotten text until `allow` or `erase`.
+        on_paraphrase: Whether a paraphrase is refused, or held for approval.
         require_approval: Hold what a model writes until `Memory.approve`.
+        redact_secrets: Redact keys, tokens and passwords from captured messages and from what
+            models and tools write. A list of patterns adds to the built-in ones.
+        pinned_limit: The most tokens that a scope's pinned memory may take in a prompt.
         count_tokens: Measures text for `Memory.context`. The default is an estimate.
+        shared_scopes: Names the other scopes that a scope reads, as `Memory.including` does, for
+            every adapter over this store.
     """
 
     def __init__(
         self,
         provider: MemoryProvider,
         *,
-        embedder: Embedder | None = None,
-        judge: Callable[[str, Sequence[str]], int | None] | None = None,
+        embedder: object = None,
+        replace_embedder: bool = False,
+        min_similarity: float | None = None,
+        reranker: Reranker | None = None,
+        judge: Judge | None = None,
+        on_paraphrase: Literal["refuse", "hold"] = "refuse",
         require_approval: bool = False,
+        redact_secrets: bool | Sequence[str | re.Pattern[str]] = True,
+        pinned_limit: int = 500,
         count_tokens: Callable[[str], int] | None = None,
+        shared_scopes: Callable[[Scope], Iterable[Scope]] | None = None,
     ) -> None:
         if missing := [name for name in _METHODS if not hasattr(provider, name)]:
             raise InvalidInput(
@@ -53,15 +76,26 @@ class Store:
                 f"{', '.join(missing)}. For a path or a URL, use memvow.open"
             )
         self._provider = provider
+        self._location: str | None = None
         self._gateway = Gateway(provider)
-        if embedder is not None:
-            self.require(Capability.VECTORS)
+        check_number("pinned_limit", pinned_limit)
+        if not all(
+            callable(each) for each in (reranker, judge, count_tokens, shared_scopes) if each
+        ):
+            raise InvalidInput("reranker, judge, count_tokens and shared_scopes must be callable")
+        self._reranker = reranker
+        self._require_approval = require_approval
+        self._secrets = Secrets(redact_secrets)
+        self._pinned_limit = pinned_limit
+        self._count_tokens = count_tokens or estimate_tokens
+        self._shared_scopes = shared_scopes
+        self._judge = self._embedding = None
         if judge is not None:
             self.require(Capability.TOMBSTONE_TEXT)
-        self._embedding = None if embedder is None else Embedding(embedder)
-        self._judge = judge
-        self._require_approval = require_approval
-        self._count_tokens = count_tokens or estimate_tokens
+            self._judge = Paraphrases(judge, on_paraphrase)
+        if embedder is not None:
+            self.require(Capability.VECTORS)
+            self._embedding = Embedding(embedder, provider, replace_embedder, min_similarity)
 
     def __repr__(self) -> str:
         return f"<memvow.Store over {type(self._provider).__name__}>"
@@ -86,6 +120,21 @@ class Store:
         """The provider behind the store's scope check and listeners, but not its write policy."""
         return self._gateway
 
+    @property
+    def location(self) -> str | None:
+        """What `memvow.open` takes to open this store again; None if unknown, or it is a secret."""
+        return self._location
+
+    @property
+    def embedder(self) -> str | None:
+        """What this store's vectors carry as `Record.embedder`; None without an embedder."""
+        return self._embedding.label if self._embedding else None
+
+    @property
+    def degraded(self) -> bool:
+        """Whether the embedder's last call failed, leaving search to go by words alone."""
+        return self._embedding is not None and self._embedding.down
+
     def scope(
         self, scope: Scope | None = None, /, *, tenant: str | None = None, user: str | None = None
     ) -> Memory:
@@ -94,13 +143,33 @@ class Store:
             scope = Scope(cast(str, tenant), cast(str, user))
         elif not isinstance(scope, Scope) or tenant is not None or user is not None:
             raise InvalidScope("name the scope as tenant=..., user=..., or pass one Scope")
-        return Memory(self, scope)
+        return Memory(self, scope, tuple(self._shared_scopes(scope)) if self._shared_scopes else ())
 
     def scopes(self, tenant: str | None = None) -> Iterator[Scope]:
         """For an operator: whose memory the store holds, in one tenant or all."""
         self.require(Capability.SCOPE_LISTING)
         listing = cast(ScopeListing, self._provider)
         return follow(lambda cursor: listing.scopes(tenant, limit=PAGE_SIZE, cursor=cursor))
+
+    def reindex(
+        self,
+        scopes: Iterable[Scope] | None = None,
+        *,
+        progress: Callable[[int], object] | None = None,
+    ) -> int:
+        """Embed each record that lacks this embedder's vector, and return how many there were.
+
+        It commits as it goes, so running it again resumes. `progress` gets the count so far.
+        """
+        if self._embedding is None:
+            raise InvalidInput("reindex needs an embedder; open the store with embedder=")
+        done = 0
+        for scope in list(self.scopes() if scopes is None else scopes):
+            for count in self._embedding.reindex(self.scope(scope)):
+                done += count
+                if progress:
+                    progress(done)
+        return done
 
     def listen(self, listener: Listener, *, name: str | None = None) -> Callable[[], None]:
         """Call `listener(scope, event)` after each delete, forget, allow, erase and refusal.
@@ -146,7 +215,9 @@ def open(target: str | os.PathLike[str], **options: Any) -> Store:
     for_store = {name: options.pop(name) for name in _STORE_OPTIONS & options.keys()}
     provider = open_provider(target, **options)
     try:
-        return Store(provider, **for_store)
+        store = Store(provider, **for_store)
     except BaseException:
         provider.close()
         raise
+    store._location = shareable_location(os.fspath(target))
+    return store

@@ -19,8 +19,8 @@ from memvow_contracts import (
     to_json,
 )
 
-from ._context import strip_context
-from ._records import amend
+from ._pinning import check_pinned_limit
+from ._policy import apply_policy
 
 if TYPE_CHECKING:
     from ._memory import Memory
@@ -53,22 +53,37 @@ def as_operation(operation: str | Operation | None, *request: Any) -> Operation 
     return Operation(operation, hashlib.sha256(encoded).hexdigest())
 
 
-def write(memory: Memory, drafts: list[Draft], **options: Any) -> list[Outcome]:
+def write(
+    memory: Memory,
+    drafts: list[Draft],
+    *,
+    all_or_nothing: bool = False,
+    dry_run: bool = False,
+    operation: Operation | None = None,
+    reviewed: bool = False,
+) -> list[Outcome]:
+    """`reviewed` drafts carry a status that the application chose, so the policy leaves them be."""
     store = memory.store
-    drafts = [_apply_policy(draft, store._require_approval) for draft in drafts]
-    if store._embedding and not options["dry_run"]:
-        drafts = store._embedding.embed_drafts(drafts)
-    return list(store.gateway.write(memory.scope, drafts, **options))
-
-
-def _apply_policy(draft: Draft, require_approval: bool) -> Draft:
-    if draft.actor not in ("model", "tool") and draft.kind != "message":
-        return draft
-    text = strip_context(draft.text)
-    if text != draft.text:
-        if not text and draft.value is None:
-            raise InvalidInput("the text is only injected memory, which is not stored again")
-        draft = amend(draft, text=text)
-    if draft.actor == "model" and draft.status == "verified" and not draft.id:
-        draft = amend(draft, status="held" if require_approval else "candidate")
-    return draft
+    verdicts = [(draft, None) if reviewed else apply_policy(memory, draft) for draft in drafts]
+    if store._judge and not reviewed:
+        verdicts = store._judge.review(memory, verdicts, audit=not dry_run)
+    admitted = [draft for draft, _ in verdicts if draft]
+    if all_or_nothing and len(admitted) < len(verdicts):
+        next(Outcome("refused", refusal=why) for draft, why in verdicts if not draft).check()
+    check_pinned_limit(memory, admitted)
+    embedding = None if dry_run else store._embedding
+    if embedding:
+        admitted = embedding.embed_drafts(admitted)
+    outcomes = store.gateway.write(
+        memory.scope, admitted, all_or_nothing=all_or_nothing, dry_run=dry_run, operation=operation
+    )
+    if embedding:
+        embedding.fill_later(memory, [each.record for each in outcomes if each.record])
+    if not any(refusal for _, refusal in verdicts) or any(each.replayed for each in outcomes):
+        return list(outcomes)
+    stored = iter(outcomes)
+    merged = [next(stored) if draft else Outcome("refused") for draft, _ in verdicts]
+    return [
+        replace(outcome, refusal=outcome.refusal or refusal)
+        for outcome, (_, refusal) in zip(merged, verdicts, strict=True)
+    ]

@@ -5,12 +5,14 @@ from __future__ import annotations
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
+from typing import Any
 from urllib.parse import unquote
 
-from memvow import Draft, InvalidInput, Memory, Selector
+from memvow import Draft, InvalidInput, LimitExceeded, Memory, Selector
 
 TOOL_NAMES = ("remember", "recall", "forget")
 
+_BLOCKS = ("pinned",)
 _RECALL_BUDGET = 2000
 _RECALL_COUNT = 10
 
@@ -28,12 +30,24 @@ class MemoryTools:
     def description(cls, name: str) -> str:
         return inspect.getdoc(getattr(cls, name)) or ""
 
-    def remember(self, text: str) -> str:
-        """Save one fact about the user for later conversations, as a short, complete sentence."""
+    def remember(self, text: str, label: str = "") -> str:
+        """Save one fact about the user for later conversations, as a short, complete sentence.
+
+        Give a label only to set or replace the pinned note of that name, which is always shown.
+        """
+        pinned: dict[str, Any] = {"path": _BLOCKS, "key": label, "pinned": True} if label else {}
         try:
-            (outcome,) = self._memory.remember_many([Draft(text, actor="model", trim=True)])
+            draft = Draft(text, actor="model", trim=True, **pinned)
+            try:
+                (outcome,) = self._memory.remember_many([draft])
+            except LimitExceeded:
+                if not label:
+                    raise
+                return f"{self.remember(text)} It is not pinned: the pinned notes are full."
         except InvalidInput as error:
             return f"Not saved: {error}."
+        if outcome.refusal and outcome.refusal.cause == "echo":
+            return "Not saved: that is already in memory."
         if outcome.record is None:
             return "Not saved: the user asked for this to be forgotten. Do not try again."
         held = " It waits for approval." if outcome.record.status == "held" else ""
@@ -67,8 +81,8 @@ class MemoryTools:
 def tool_functions(get_memory: Callable[[], Memory]) -> list[Callable[..., Awaitable[str]]]:
     """The tools as plain async functions, for hosts that build a tool from a signature."""
 
-    async def remember(text: str) -> str:
-        return await asyncio.to_thread(MemoryTools(get_memory()).remember, text)
+    async def remember(text: str, label: str = "") -> str:
+        return await asyncio.to_thread(MemoryTools(get_memory()).remember, text, label)
 
     async def recall(query: str) -> str:
         return await asyncio.to_thread(MemoryTools(get_memory()).recall, query)

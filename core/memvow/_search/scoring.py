@@ -39,7 +39,7 @@ def bm25(
     rarity = np.log1p((total - holders + 0.5) / (holders + 0.5))
     relative = lengths[rows] * (total / lengths.sum(where=counted))
     gain = rarity[which] * frequency * (_K1 + 1) / (frequency + _K1 * (1 - _B + _B * relative))
-    return np.bincount(rows, gain, len(lengths))
+    return np.bincount(rows, gain, len(lengths)).astype(np.float64, copy=False)
 
 
 def scaled(scores: Floats, among: Mask, *, from_zero: bool) -> Floats:

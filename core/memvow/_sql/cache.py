@@ -67,8 +67,7 @@ class ScopeCache:
         entry = self._entry(keys)
         with entry.lock:
             index = entry.index
-            head = index and self._database.read(lambda session: ScopeRows(session, keys).head())
-            if index is None or head is None or head.hash != entry.head.hash:
+            if index is None or self._latest(keys).hash != entry.head.hash:
                 index = self._refresh(keys, entry)
             return use(index)
 
@@ -87,6 +86,9 @@ class ScopeCache:
         with self._lock:
             if entry := self._entries.pop(keys.id, None):
                 self.nbytes -= entry.counted_bytes
+
+    def _latest(self, keys: ScopeKeys) -> Head:
+        return self._database.read(lambda session: ScopeRows(session, keys).head())
 
     def _refresh(self, keys: ScopeKeys, entry: _Entry) -> Index:
         def catch_up(session: Session) -> tuple[Index, Head]:

@@ -56,7 +56,7 @@ class Postgres(Database):
         schema = url.query.get("schema")
         if schema is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,62}", str(schema)):
             raise InvalidInput("schema must be letters, digits and underscores, 63 at most")
-        self.schema = schema and str(schema)
+        self.schema = None if schema is None else str(schema)
         self._timeout = timeout
         url = url.set(drivername="postgresql+psycopg").difference_update_query(["schema"])
         defaults = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
@@ -99,6 +99,6 @@ class Postgres(Database):
 
 
 class _Cursor(psycopg.Cursor[Any]):
-    def execute(self, query: Any, params: Any = None, **options: Any) -> Any:  # type: ignore[override]
+    def execute(self, query: Any, params: Any = None, **options: Any) -> Any:
         # Binary results spare decoding hex, but rule out several statements in one round trip.
         return super().execute(query, params, binary=bool(params))

@@ -20,9 +20,10 @@ from memvow_contracts import (
 )
 
 from .._matching import NORMALISER, value_digests
+from .._records import new_id
 from .._text import text_of
 from ._guard import Guard, source_digest
-from ._state import ScopeState, new_id
+from ._state import ScopeState
 from ._writes import revise
 
 Find = Callable[[Selector], Iterable[Record]]
@@ -209,7 +210,8 @@ class _Removal:
         vectors = sum(record.vector is not None for record in self.removed.values()) + sum(
             old.vector is not None and new.vector is None for old, new in self._trimmed.values()
         )
-        counts = dict(+Counter(self._places, trimmed=len(self._trimmed), vectors=vectors))
+        places = {**self._places, "trimmed": len(self._trimmed), "vectors": vectors}
+        counts = {place: count for place, count in places.items() if count}
         receipt = Receipt(
             action=action,
             removed=tuple(self.removed),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hmac
-import os
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -49,8 +48,3 @@ def check_limit(limit: object) -> None:
         raise InvalidInput("limit must be a whole number, 1 or more")
     if limit > MAX_BATCH:
         raise LimitExceeded(f"limit must be at most {MAX_BATCH:,}; follow the cursor for more")
-
-
-def new_id() -> str:
-    # Short enough to cost a prompt little, and 80 bits need only be unique within a scope.
-    return os.urandom(10).hex()

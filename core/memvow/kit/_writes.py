@@ -21,8 +21,8 @@ from memvow_contracts import (
     Selector,
 )
 
-from .._records import DRAFT_FIELDS, build_record
-from ._state import ScopeState, new_id
+from .._records import DRAFT_FIELDS, build_record, new_id
+from ._state import ScopeState
 
 _canonical = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode
 _TRUST = ("superseded", "held", "stale", "candidate", "verified")

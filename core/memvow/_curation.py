@@ -1,0 +1,192 @@
+"""Correction and review, built on the provider's atomic batches and versions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from memvow_contracts import (
+    ALL_STATUSES,
+    Draft,
+    InvalidInput,
+    NotFound,
+    Receipt,
+    Record,
+    Refused,
+    Selector,
+    Tombstone,
+    VersionConflict,
+)
+
+from ._matching import NORMALISER, ValueMatcher, value_digests
+from ._policy import apply_policy
+from ._records import new_id, notes, with_notes
+from ._writing import write
+
+if TYPE_CHECKING:
+    from ._memory import Memory
+
+
+def find(memory: Memory, id: str) -> Record:
+    """The record, whatever its status."""
+    record = next(memory.records(Selector(ids=[id], statuses=ALL_STATUSES)), None)
+    if record is None:
+        raise NotFound("this scope has no record with that id")
+    return record
+
+
+def current(memory: Memory, id: str, expected_version: int | None) -> Record:
+    record = find(memory, id)
+    if record.status == "superseded":
+        raise VersionConflict(f"record {id} was superseded; `history` shows its successor")
+    if expected_version not in (None, record.version):
+        raise VersionConflict(f"record {id} is at version {record.version}; read it again")
+    return record
+
+
+def commit(memory: Memory, drafts: list[Draft]) -> Record:
+    """Write all of the drafts or none, and return the last one's record."""
+    record = write(memory, drafts, all_or_nothing=True, reviewed=True)[-1].record
+    assert record is not None
+    return record
+
+
+def update(memory: Memory, id: str, expected_version: int | None, **changes: Any) -> Record:
+    return commit(memory, [current(memory, id, expected_version).revised(**changes)])
+
+
+def mark_stale(memory: Memory, id: str, expected_version: int | None) -> Record:
+    record = current(memory, id, expected_version)
+    if record.status == "held":
+        raise InvalidInput("a held record would reach prompts if stale; approve or reject it")
+    return commit(memory, [record.revised(status="stale")])
+
+
+def supersession(memory: Memory, old: Record, new: Draft) -> list[Draft]:
+    """The batch that retires `old`, marks what was drawn from it stale, and ends with `new`."""
+    now = datetime.now(UTC)
+    lineage, start = old.lineage or old.id, new.valid_from or now
+    retired = old.revised(
+        status="superseded",
+        key=None,
+        pinned=False,
+        lineage=lineage,
+        superseded_at=now,
+        annotations=with_notes(
+            old, ends=start.isoformat(), unapproved=old.status == "held" or None
+        ),
+    )
+    doubted = [
+        record.revised(status="stale")
+        for record in memory.records()
+        if old.id in record.derived_from and record.id != new.id
+    ]
+    successor = replace(new, lineage=lineage, valid_from=start, created_at=now)
+    return [retired, *doubted, successor]
+
+
+def correct(
+    memory: Memory, id: str, draft: Draft, reject: bool, expected_version: int | None
+) -> Record:
+    old = current(memory, id, expected_version)
+    if reject and _restates(draft.text, old):
+        raise InvalidInput("the new text holds the old value, which therefore cannot be rejected")
+    value = _with_text(old.value, old.text, draft.text)
+    new = replace(
+        draft,
+        id=new_id(),
+        path=old.path,
+        key=old.key or notes(old).get("key"),
+        value=None if value == old.value else value,
+        metadata=old.metadata,
+        annotations={name: each for name, each in old.annotations.items() if name != "memvow"},
+        kind=old.kind,
+        pinned=old.pinned,
+        expires_at=old.expires_at,
+    )
+    # Judged as the edit of `old` that it is, so that a model's correction can be held.
+    judged, refusal = apply_policy(memory, replace(new, id=old.id))
+    if judged and memory.store._judge:
+        ((judged, refusal),) = memory.store._judge.review(memory, [(judged, None)], audit=True)
+    if judged is None:
+        assert refusal is not None
+        raise Refused(refusal)
+    if judged.status == "held":
+        return commit(memory, [judged])
+    replaced = _replaced(memory, old)
+    drafts = supersession(memory, old, replace(judged, id=new.id))
+    if replaced:
+        drafts = supersession(memory, replaced, drafts[-1])[:-1] + drafts
+    corrected = commit(memory, drafts)
+    if reject:
+        memory.forget(Selector(ids=[old.id]))
+    return corrected
+
+
+def history(memory: Memory, id: str) -> list[Record]:
+    record = find(memory, id)
+    if record.lineage is None:
+        return [record]
+    kin = memory.records(Selector(lineage=record.lineage, statuses=ALL_STATUSES))
+    return sorted(kin, key=lambda each: each.superseded_at or datetime.max.replace(tzinfo=UTC))
+
+
+def approve(memory: Memory, id: str, expected_version: int | None) -> Record:
+    record = current(memory, id, expected_version)
+    if record.status != "held":
+        return commit(memory, [record.revised(status="verified")])
+    now = datetime.now(UTC).isoformat()
+    approved = record.revised(
+        status="verified",
+        key=record.key or notes(record).get("key"),
+        annotations=with_notes(record, key=None, replaces=None, approved_at=now),
+    )
+    replaced = _replaced(memory, record)
+    return commit(memory, supersession(memory, replaced, approved) if replaced else [approved])
+
+
+def reject(memory: Memory, id: str, expected_version: int | None) -> Receipt:
+    record = current(memory, id, expected_version)
+    replaced = _replaced(memory, record)
+    if replaced is None:
+        return memory.forget(id, expected_version=record.version)
+    # An edit repeats the approved lines, and those must not be forgotten with it.
+    approved = set(replaced.text.splitlines())
+    added = "\n".join(line for line in record.text.splitlines() if line not in approved)
+    if not added.strip():
+        return memory.delete(id, expected_version=record.version)
+    commit(memory, [record.revised(text=added, value=None)])
+    return memory.forget(id)
+
+
+def _replaced(memory: Memory, record: Record) -> Record | None:
+    """The record that a held edit would replace."""
+    if record.status != "held":
+        return None
+    proposal = notes(record)
+    if "key" in proposal:
+        return memory.get(key=proposal["key"], path=record.path)
+    return memory.get(proposal["replaces"]) if "replaces" in proposal else None
+
+
+def _with_text(value: Any, old: str, new: str) -> Any:
+    """A host's JSON value with its text corrected, where the value holds that text."""
+    if isinstance(value, dict):
+        return {name: _with_text(member, old, new) for name, member in value.items()}
+    if isinstance(value, list):
+        return [_with_text(member, old, new) for member in value]
+    return new if value == old else value
+
+
+def _restates(text: str, old: Record) -> bool:
+    key = bytes(32)
+    tombstone = Tombstone(
+        id=old.id,
+        scope=old.scope,
+        kind="value",
+        created_at=old.created_at,
+        normaliser=NORMALISER,
+        digests=value_digests(key, old.text, old.value),
+    )
+    return bool(ValueMatcher([(tombstone, key)]).find(text))

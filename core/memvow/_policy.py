@@ -1,0 +1,59 @@
+"""What the store does to writes that the application did not word itself."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from memvow_contracts import VISIBLE_STATUSES, Draft, Record, Refusal, Selector
+
+from ._context import strip_context
+from ._records import amend, with_notes
+
+if TYPE_CHECKING:
+    from ._memory import Memory
+
+Verdict = tuple[Draft | None, Refusal | None]
+"""What is left of a draft, and why that is not all of it."""
+
+
+def apply_policy(memory: Memory, draft: Draft) -> Verdict:
+    if draft.actor not in ("model", "tool") and draft.kind != "message":
+        return draft, None
+    redact = memory.store._secrets.redact
+    text = redact(strip_context(draft.text))
+    if not text and draft.value is None:
+        return None, Refusal("echo")
+    cleaned = {"text": text, "value": redact(draft.value), "metadata": redact(draft.metadata)}
+    if any(getattr(draft, name) != clean for name, clean in cleaned.items()):
+        draft = replace(draft, **cleaned, vector=None, embedder=None)
+    if draft.actor != "model" or draft.status not in VISIBLE_STATUSES:
+        return draft, None
+
+    target = _target(memory, draft)
+    if target and (target.text, target.value) == (draft.text, draft.value):
+        # Nothing new is being said, as when an expiry is refreshed.
+        return amend(draft, status=target.status), None
+    if memory.store._require_approval:
+        return hold(memory, draft), None
+    return amend(draft, status="candidate"), None
+
+
+def hold(memory: Memory, draft: Draft) -> Draft:
+    """The draft as a record that waits for approval, leaving what it would replace as it is."""
+    target = _target(memory, draft)
+    if draft.expected_version not in (None, target.version if target else 0):
+        return amend(draft, status="held")  # the provider will report the conflict
+    if target is None and draft.key is None:
+        return amend(draft, status="held")
+    annotations = with_notes(draft, key=draft.key, replaces=target and target.id)
+    return amend(
+        draft, status="held", id=None, key=None, expected_version=None, annotations=annotations
+    )
+
+
+def _target(memory: Memory, draft: Draft) -> Record | None:
+    """The visible record that the draft would overwrite."""
+    if draft.id:
+        return next(memory.records(Selector(ids=[draft.id], include_expired=True)), None)
+    return memory.get(key=draft.key, path=draft.path) if draft.key else None

@@ -1,0 +1,48 @@
+"""Clears out expired records, and keeps a scope under a cap."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from memvow_contracts import MAX_BATCH, InvalidInput, Receipt, Selector, Status
+
+if TYPE_CHECKING:
+    from ._memory import Memory
+
+_EVICTION_ORDER: tuple[Status, ...] = ("stale", "candidate", "held")
+
+
+@dataclass(frozen=True, slots=True)
+class Sweep:
+    """What `Memory.sweep` removed, or on a dry run would remove."""
+
+    expired: tuple[str, ...]
+    evicted: tuple[str, ...]
+    """The ids of the records that went for the cap's sake."""
+    receipts: tuple[Receipt, ...]
+
+
+def sweep(memory: Memory, cap: int | None, dry_run: bool) -> Sweep:
+    if cap is not None and (not isinstance(cap, int) or isinstance(cap, bool) or cap < 0):
+        raise InvalidInput("cap must be a whole number of records, 0 or more")
+    expired = memory.delete(Selector(expired_by=datetime.now(UTC)), dry_run=dry_run)
+    evictions = []
+    if cap is not None:
+        total, spare = 0, []
+        for each in memory.records(
+            Selector(everything=True, statuses=("verified", *_EVICTION_ORDER))
+        ):
+            total += 1
+            if each.status in _EVICTION_ORDER and not each.pinned:
+                spare.append((_EVICTION_ORDER.index(each.status), each.observed_at, each.id))
+        ids = [id for _, _, id in sorted(spare)[: max(0, total - cap)]]
+        for start in range(0, len(ids), MAX_BATCH):
+            # The criteria are repeated, to spare a record that was pinned or approved meanwhile.
+            chosen = Selector(
+                ids=ids[start : start + MAX_BATCH], pinned=False, statuses=_EVICTION_ORDER
+            )
+            evictions.append(memory.delete(chosen, dry_run=dry_run))
+    evicted = tuple(id for receipt in evictions for id in receipt.removed)
+    return Sweep(expired.removed, evicted, (expired, *evictions))

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
@@ -19,12 +19,23 @@ from crewai.memory.utils import join_scope_paths
 from crewai.tools import BaseTool
 from pydantic import PrivateAttr
 
-from memvow import InvalidInput, Memory, MemvowError, NotFound, Refused, Store, strip_context
+from memvow import (
+    InvalidInput,
+    Memory,
+    MemvowError,
+    NotFound,
+    Outcome,
+    Refusal,
+    Refused,
+    Store,
+    strip_context,
+)
 from memvow_adapters._support import ScopeSource
 
 from . import _run
+from ._events import query_events, save_events
 from ._hooks import NoModel, Origin, install_hooks
-from ._recalling import query_events, search
+from ._recalling import search
 from ._records import to_crewai, to_revision
 from ._saving import Request, Saver
 from ._storage import MemvowStorage, addressed
@@ -33,7 +44,7 @@ from ._tools import memory_tools
 logger = logging.getLogger("memvow.crewai")
 
 # When a queued save was asked for, so that an erasure made meanwhile refuses it.
-_queued_at: ContextVar[datetime | None] = ContextVar("memvow_crewai_queued_at", default=None)
+_queued_at: ContextVar[datetime] = ContextVar("memvow_crewai_queued_at")
 
 
 class MemvowMemory(CrewAIMemory):
@@ -44,7 +55,7 @@ class MemvowMemory(CrewAIMemory):
     remembered explicitly is stored. Other options are those of CrewAI's `Memory`.
     """
 
-    _last_refusal: tuple[int, Refused] | None = PrivateAttr(default=None)
+    _last_refusal: tuple[int, Refusal] | None = PrivateAttr(default=None)
 
     def __init__(
         self,
@@ -84,26 +95,43 @@ class MemvowMemory(CrewAIMemory):
         """The remember, recall and forget tools, for `Agent(tools=)`; only recall if read-only."""
         return memory_tools(self._resolve, read_only=self.read_only)
 
-    def remember(self, content: str, *args: Any, **kwargs: Any) -> MemoryRecord | None:
+    def remember(
+        self,
+        content: str,
+        scope: str | None = None,
+        categories: list[str] | None = None,
+        metadata: dict[str, Any] | None = None,
+        importance: float | None = None,
+        source: str | None = None,
+        private: bool = False,
+        agent_role: str | None = None,
+        root_scope: str | None = None,
+    ) -> MemoryRecord | None:
         """Store one item, less any forgotten part. Raises `Refused` if nothing is left."""
+        if self.read_only:
+            return None
+        root = self.root_scope if root_scope is None else root_scope
+        request = Request(scope, categories, metadata, importance, source, private, root)
         # CrewAI repeats a failed tool call up to six times; one refusal is audited once.
-        attempt = hash((get_execution_uuid(), self._backend._memory().scope, content))
+        attempt = hash((get_execution_uuid(), self._resolve().scope, content))
         if _run.in_run() and (last := self._last_refusal) and last[0] == attempt:
-            raise Refused(last[1].refusal)
-        try:
-            return super().remember(content, *args, **kwargs)
-        except Refused as refused:
-            self._last_refusal = attempt, Refused(refused.refusal)
-            raise
+            raise Refused(last[1])
+        with save_events(self, value=content, metadata=metadata, agent_role=agent_role):
+            (outcome,) = self._save([content], request)
+            if outcome.refusal and not outcome.stored:
+                self._last_refusal = attempt, outcome.refusal
+            return _stored(outcome)
 
     def remember_many(self, contents: list[str], *args: Any, **kwargs: Any) -> list[MemoryRecord]:
         """Queue the items, and return an empty list. A refusal spares the other items."""
         with _run.loudly():
             self._backend._memory()
-        context = copy_context()
-        context.run(_queued_at.set, datetime.now(UTC))
         contents = [content for content in contents if strip_context(content).strip()]
-        return context.run(super().remember_many, contents, *args, **kwargs)
+        token = _queued_at.set(datetime.now(UTC))
+        try:
+            return super().remember_many(contents, *args, **kwargs)
+        finally:
+            _queued_at.reset(token)
 
     def _encode_batch(
         self,
@@ -116,22 +144,19 @@ class MemvowMemory(CrewAIMemory):
         private: bool = False,
         root_scope: str | None = None,
     ) -> list[MemoryRecord]:
-        queued_at = _queued_at.get()
-        asked_at = queued_at or datetime.now(UTC)
-        request = Request(
-            scope, categories, metadata, importance, source, private, root_scope, asked_at
-        )
-        llm = None if isinstance(self.llm, NoModel) else self._llm
+        fields = (scope, categories, metadata, importance, source, private, root_scope)
         try:
-            saver = Saver(self._backend._memory(), self._backend, llm, self._config, request)
-            outcomes = saver.save(contents)
+            outcomes = self._save(contents, Request(*fields, asked_at=_queued_at.get()))
         except MemvowError as error:
-            if queued_at:  # Nobody waits for the result, and CrewAI only emits an event.
-                logger.error("a queued save of %d memories failed: %s", len(contents), error)
+            # Nobody waits for the result, and CrewAI only emits an event.
+            logger.error("a queued save of %d memories failed: %s", len(contents), error)
             raise
-        if not queued_at:
-            outcomes[0].check()
         return [to_crewai(outcome.record) for outcome in outcomes if outcome.record]
+
+    def _save(self, contents: list[str], request: Request) -> list[Outcome]:
+        llm = None if isinstance(self.llm, NoModel) else self._llm
+        storage = self._backend
+        return Saver(storage._memory(), storage, llm, self._config, request).save(contents)
 
     def extract_memories(self, content: str) -> list[str]:
         """Have the `llm` list the facts in `content`, less recalled and forgotten text."""
@@ -207,9 +232,7 @@ class MemvowMemory(CrewAIMemory):
         changes = {name: value for name, value in given.items() if value is not None}
         record = MemoryRecord.model_validate(record.model_dump() | changes)
         (outcome,) = memory.remember_many([to_revision(stored, record, actor=_run.actor())])
-        outcome.check()
-        assert outcome.record is not None
-        return to_crewai(outcome.record)
+        return _stored(outcome)
 
     async def aremember(self, content: str, *args: Any, **kwargs: Any) -> MemoryRecord | None:
         """`remember`, off the event loop."""
@@ -222,6 +245,12 @@ class MemvowMemory(CrewAIMemory):
     async def aextract_memories(self, content: str) -> list[str]:
         """`extract_memories`, off the event loop."""
         return await asyncio.to_thread(self.extract_memories, content)
+
+
+def _stored(outcome: Outcome) -> MemoryRecord:
+    outcome.check()
+    assert outcome.record is not None
+    return to_crewai(outcome.record)
 
 
 class _RecordNotFound(NotFound, ValueError):

@@ -3,19 +3,9 @@
 from __future__ import annotations
 
 import re
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
-from crewai.events import (
-    MemoryQueryCompletedEvent,
-    MemoryQueryFailedEvent,
-    MemoryQueryStartedEvent,
-    crewai_event_bus,
-)
 from crewai.memory.types import MemoryConfig, MemoryMatch, compute_composite_score
 
 from memvow import Memory, Record, Selector, strip_context
@@ -36,9 +26,6 @@ class _Fences:
         self.query = query
         self.ids: list[str] = []
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> _Fences:
-        return self  # A flow copies its state, and a store cannot be copied.
-
     @cached_property
     def blocks(self) -> dict[str, str]:
         count = len(self.ids)
@@ -57,10 +44,12 @@ class _Fences:
 class _FencedMatch(MemoryMatch):
     """CrewAI builds its prompts and its search tool's result from `format`, match by match."""
 
-    _fences: _Fences
+    # A slot is cheap, and stays behind when a flow copies or pickles its state.
+    __slots__ = ("fences",)
 
     def format(self) -> str:
-        return self._fences.blocks.get(self.record.id, "")
+        fences: _Fences | None = getattr(self, "fences", None)  # A copy has none.
+        return fences.blocks.get(self.record.id, "") if fences else super().format()
 
 
 def search(
@@ -83,7 +72,7 @@ def search(
         converted = to_crewai(record)
         score, reasons = compute_composite_score(converted, relevance, config)
         found = _FencedMatch(record=converted, score=score, match_reasons=reasons)
-        found._fences = fences
+        object.__setattr__(found, "fences", fences)
         fences.ids.append(record.id)
         return found
 
@@ -96,20 +85,3 @@ def search(
         return matches
     pinned = {r.id: match(r, 1.0) for r in memory.records(replace(where, pinned=True)) if accept(r)}
     return [*pinned.values(), *(m for m in matches if m.record.id not in pinned)]
-
-
-@contextmanager
-def query_events(sender: object, query: str, limit: int) -> Iterator[list[MemoryMatch]]:
-    """Emit the events of CrewAI's own recall around the filling of a list of matches."""
-    about: dict[str, Any] = {"query": query, "limit": limit, "source_type": "unified_memory"}
-    matches: list[MemoryMatch] = []
-    crewai_event_bus.emit(sender, MemoryQueryStartedEvent(**about))
-    start = time.perf_counter()
-    try:
-        yield matches
-    except Exception as error:
-        crewai_event_bus.emit(sender, MemoryQueryFailedEvent(error=str(error), **about))
-        raise
-    elapsed = (time.perf_counter() - start) * 1000
-    done = MemoryQueryCompletedEvent(results=matches, query_time_ms=elapsed, **about)
-    crewai_event_bus.emit(sender, done)

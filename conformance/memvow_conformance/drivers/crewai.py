@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
-from memvow import Refused, Scope
+from memvow import Refused, Scope, Store
 from memvow_adapters._support import extra
 
 from ._driver import Conversation, Driver, ToolCall
@@ -21,6 +21,7 @@ os.environ.update(
 
 with extra("crewai"):
     from crewai import Agent, BaseLLM
+    from crewai.events.event_listener import event_listener
     from crewai.lite_agent_output import LiteAgentOutput
     from crewai.utilities.types import LLMMessage
 
@@ -30,6 +31,9 @@ with extra("crewai"):
 class _ScriptedModel(BaseLLM):
     pending: ToolCall | None = None
     received: list[str] = []  # noqa: RUF012 (pydantic copies it)
+
+    def get_input_tokens_count(self, *args: Any, **kwargs: Any) -> int:
+        return 0  # CrewAI's own estimate logs a warning.
 
     def call(self, messages: str | list[LLMMessage], *args: Any, **kwargs: Any) -> str:
         parts = [messages] if isinstance(messages, str) else [m["content"] for m in messages]
@@ -67,13 +71,17 @@ class CrewAIDriver(Driver):
 
     distribution = "crewai"
 
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        # Only a crew sets this, and without one every event prints a panel.
+        event_listener.formatter.verbose = False
+
     def conversation(self, scope: Scope) -> Conversation:
         return _Conversation(MemvowMemory(self.store, scope=scope))
 
     def save(self, scope: Scope, text: str) -> None:
-        memory = MemvowMemory(self.store, scope=scope)
-        with closing(memory), suppress(Refused):
-            memory.remember(text)
+        with suppress(Refused):
+            MemvowMemory(self.store, scope=scope).remember(text)
 
     def remove(self, scope: Scope, record_id: str) -> None:
         MemvowMemory(self.store, scope=scope).forget(record_ids=[record_id])

@@ -171,6 +171,11 @@ def test_equal_text_is_stored_once_unless_private(memory):
     assert [match.record.private for match in memory.recall("tea")] == [False]
 
 
+def test_the_remember_tool_can_pin(memory, ann):
+    memory.tools()[0].run(text="Answer briefly", label="style")
+    assert [record.pinned for record in ann.records()] == [True]
+
+
 def test_read_only_stores_nothing_and_offers_only_recall(store, ann):
     memory = MemvowMemory(store, scope=ann.scope, read_only=True)
     assert memory.remember("Likes tea") is None and list(ann.records()) == []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -10,11 +11,9 @@ from crewai.tools import BaseTool
 from pydantic import PrivateAttr, create_model
 
 from memvow import Memory
-from memvow_adapters._support import MemoryTools
+from memvow_adapters._support import TOOL_NAMES, MemoryTools
 
 from . import _run
-
-_ARGUMENTS = {"remember": "text", "recall": "query", "forget": "id"}
 
 
 def never_cache(arguments: Any = None, result: Any = None) -> bool:
@@ -37,8 +36,11 @@ class _MemoryTool(BaseTool):
 def memory_tools(get_memory: Callable[[], Memory], *, read_only: bool) -> list[BaseTool]:
     """The three tools, or only recall."""
     tools: list[BaseTool] = []
-    for name in ["recall"] if read_only else _ARGUMENTS:
-        fields: dict[str, Any] = {_ARGUMENTS[name]: (str, ...)}
+    for name in ["recall"] if read_only else TOOL_NAMES:
+        _, *parameters = inspect.signature(getattr(MemoryTools, name)).parameters.values()
+        fields: dict[str, Any] = {
+            p.name: (str, ... if p.default is p.empty else p.default) for p in parameters
+        }
         tool = _MemoryTool(
             name=name,
             description=MemoryTools.description(name),

@@ -179,6 +179,27 @@ def test_a_bad_command_says_what_is_wrong(tool, do, ann, call, message):
     assert [record.text for record in ann.records()] == ["a\na\n"]
 
 
+def test_an_edit_needs_approval_as_a_new_file_does(tmp_path):
+    with memvow.open(tmp_path / "held.db", require_approval=True) as store:
+        ann = store.scope(tenant="acme", user="ann")
+        ann.remember(OSLO, key="notes.md", kind="file")
+        edit = memory("insert", insert_line=0, insert_text=KIWI)
+        script = say(MemvowMemoryTool(store, scope=ann.scope), edit)
+        assert "approval" in script.prompts[-1]
+        assert ann.recall("kiwi") == []
+        [held] = ann.records(memvow.Selector(everything=True, statuses=["held"]))
+        assert ann.get(key="notes.md").text == OSLO
+        ann.approve(held.id)
+        assert ann.get(key="notes.md").text == f"{KIWI}\n{OSLO}\n"
+
+
+def test_injected_memory_is_not_stored_again_as_a_file(do, ann):
+    ann.remember(KIWI)
+    with pytest.raises(ToolError, match="already stored"):
+        do("create", file_text=ann.context("kiwi").text)
+    assert len(list(ann.records())) == 1
+
+
 def test_concurrent_edits_lose_nothing(do, ann):
     do("create", file_text="")
     lines = [f"note {number}" for number in range(8)]

@@ -70,7 +70,7 @@ async def test_the_tools_remember_recall_and_forget(say, ann):
     assert (record.text, record.actor) == (KIWI, "model")
     assert KIWI in script.prompts[-1]
     arguments = {n: list(t.parameters_json_schema["properties"]) for n, t in script.tools.items()}
-    assert arguments == {"remember": ["text"], "recall": ["query"], "forget": ["id"]}
+    assert arguments == {"remember": ["text", "label"], "recall": ["query"], "forget": ["id"]}
 
     script = await say(ann, "Drop the kiwi", ("forget", {"id": record.id}), after=script)
     assert KIWI in script.prompts[0]

@@ -195,6 +195,14 @@ async def test_search_keeps_to_its_bounds(files):
     assert len((await files.search("", "kiwi", **{**BOUNDS, "limit": 2})).matches) == 2
 
 
+@pytest.mark.parametrize("query", ["lerg", "diet"])
+async def test_search_falls_back_on_parts_of_words_and_file_names(files, query):
+    await files.write("main/diet.md", KIWI, expected_version=None)
+    await files.write("main/family.md", OSLO, expected_version=None)
+    [match] = (await files.search("main/", query, **BOUNDS)).matches
+    assert (match.path, match.snippet) == ("main/diet.md", KIWI)
+
+
 @pytest.mark.parametrize("path", ["../a.md", "/a.md", "a//b.md", "./a.md", "a b.md", "", "a.md\n"])
 async def test_a_bad_path_is_refused(files, path):
     with pytest.raises(memvow.InvalidInput):

@@ -38,7 +38,7 @@ TRIMMED: Final = (
     "Saved without the part that the user asked to have forgotten. Do not write that again."
 )
 REFUSED: Final = "Not saved: the user asked to have this forgotten. Do not write it again."
-HELD: Final = "The file waits for a person's approval, and cannot be read or changed until then."
+HELD: Final = "The change waits for a person's approval, and takes effect only then."
 
 
 class FileError(InvalidInput):
@@ -75,6 +75,8 @@ def foremost(records: Iterable[Record]) -> list[Record]:
 
 def notice(outcome: Outcome) -> str | None:
     """What the model must hear about a write that was not stored as it asked."""
+    if outcome.refusal and outcome.refusal.cause == "echo":
+        return "Not saved: this only repeats memories that are already stored."
     if outcome.refusal:
         return TRIMMED if outcome.stored else REFUSED
     return HELD if outcome.record and outcome.record.status == "held" else None
@@ -122,15 +124,7 @@ class Files:
             expected_version=0,
             trim=True,
         )
-        try:
-            return self._write(draft, operation)
-        except VersionConflict:
-            if self.get(path) is not None:
-                raise
-            where = Selector(path=path[:-1], key=path[-1], statuses=["held"])
-            if any(self.memory.records(where)):
-                raise FileError(HELD) from None
-            raise
+        return self._write(draft, operation)
 
     def replace(
         self,

@@ -52,8 +52,8 @@ class MemvowMemoryTool(BetaAbstractMemoryTool):
     def tools(self) -> list[BetaFunctionTool[Any]]:
         """`remember`, `recall` and `forget`, to offer beside this tool or in its place."""
 
-        def remember(text: str) -> str:
-            return MemoryTools(self._memory()).remember(text)
+        def remember(text: str, label: str = "") -> str:
+            return MemoryTools(self._memory()).remember(text, label)
 
         def recall(query: str) -> str:
             return MemoryTools(self._memory()).recall(query)

@@ -46,8 +46,8 @@ class MemvowMemory(AbstractCapability[AgentDepsT]):
         """`remember`, `recall` and `forget`. The capability already offers them by default."""
 
         # Pydantic AI runs plain functions in a worker thread.
-        def remember(ctx: RunContext[AgentDepsT], text: str) -> str:
-            return MemoryTools(self._memory(ctx)).remember(text)
+        def remember(ctx: RunContext[AgentDepsT], text: str, label: str = "") -> str:
+            return MemoryTools(self._memory(ctx)).remember(text, label)
 
         def recall(ctx: RunContext[AgentDepsT], query: str) -> str:
             return MemoryTools(self._memory(ctx)).recall(query)

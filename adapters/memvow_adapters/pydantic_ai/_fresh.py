@@ -13,7 +13,7 @@ from pydantic_ai_harness.memory import Memory, MemoryStore
 from memvow import InvalidInput
 
 from ._history import is_snapshot, map_parts, with_content
-from ._notebook import MAIN
+from ._notebook import CUT, MAIN
 
 _WHOLE = 1 << 22
 _HARNESS_LINE = re.compile(
@@ -60,7 +60,8 @@ class FreshMemory(Memory[Any]):
             matches = [
                 match
                 for match in content.get("matches", ())
-                if match["snippet"] in await folder.text(match["file"])
+                if match["snippet"].removeprefix(CUT).removesuffix(CUT)
+                in await folder.text(match["file"])
             ]
             return {**content, "matches": matches}
         return None

@@ -15,6 +15,7 @@ from pydantic_ai_harness.memory import (
 )
 
 from memvow import (
+    Hit,
     InvalidInput,
     Memory,
     Operation,
@@ -38,6 +39,8 @@ from memvow_adapters._support.files import (
 )
 
 MAIN: Final = "MEMORY.md"
+CUT: Final = "..."
+"""Marks an end at which a snippet was cut."""
 
 _HOST = "pydantic_ai"
 _SEGMENT = re.compile(r"(?!\.$)(?!.*\.\.)[A-Za-z0-9_.-]{1,200}")
@@ -151,19 +154,35 @@ class Notebook:
         head = prefix[: prefix.rfind("/") + 1]
         stem = prefix[len(head) :]
 
+        words = query.lower().split()
+
+        def mentions(record: Record) -> int:
+            head_of_text = record.text[:file_chars].lower()
+            return sum(head_of_text.count(word) for word in words)
+
         def in_reach(record: Record) -> bool:
             name = _name_in(folder, record)
             return name is not None and name.startswith(stem)
 
+        def is_match(record: Record) -> bool:
+            return in_reach(record) and (len(record.text) <= file_chars or mentions(record) > 0)
+
         most = min(limit, max_files)
-        hits = self._memory.recall(query, most + 1, accept=in_reach)
-        words = query.lower().split()
+        hits = self._memory.recall(query, most + 1, accept=is_match)
+        if not hits:
+            # The index knows whole words of the content. The harness also promises the model
+            # parts of words and file names, which take a scan.
+            for file in [f for f in self._files.below(folder) if in_reach(f)][:max_files]:
+                in_name = sum(word in (file.key or "").lower() for word in words)
+                if score := mentions(file) + in_name:
+                    hits.append(Hit(file, score))
+            hits.sort(key=lambda hit: -hit.score)
         matches = []
         for hit in hits[:most]:
             name = _name_in(folder, hit.record) or ""
-            if (room := min(max_chars - len(name), file_chars)) <= 0:
+            if (room := max_chars - len(name)) <= 0:
                 break
-            snippet = _snippet(hit.record.text, words, room)
+            snippet = _snippet(hit.record.text[:file_chars], words, room)
             matches.append(MemorySearchMatch(path=head + name, snippet=snippet, score=hit.score))
             max_chars -= len(name) + len(snippet)
         return MemorySearchResult(
@@ -258,10 +277,16 @@ def _deleted(receipt: Receipt) -> MemoryMutation:
 
 
 def _snippet(text: str, words: list[str], room: int) -> str:
-    """A stretch of `text`, unaltered, around the first word of the query that it holds."""
+    """A stretch of `text` around the first word of the query that it holds."""
     if len(text) <= room:
         return text
     lowered = text.lower()
     first = min((at for word in words if (at := lowered.find(word)) >= 0), default=0)
     start = min(max(0, first - room // 3), len(text) - room)
-    return text[start : start + room]
+    snippet = text[start : start + room]
+    if room > 2 * len(CUT):
+        if start:
+            snippet = CUT + snippet[len(CUT) :]
+        if start + room < len(text):
+            snippet = snippet[: -len(CUT)] + CUT
+    return snippet

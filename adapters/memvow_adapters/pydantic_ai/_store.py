@@ -139,8 +139,8 @@ class MemvowMemoryStore:
 
     async def _run(self, work: Callable[[Notebook], T]) -> T:
         try:
-            ctx = None if isinstance(self._scope, Scope) else _current_run()
-            memory = resolve_memory(self._store, self._scope, ctx)  # type: ignore[misc]
+            ctx: Any = None if isinstance(self._scope, Scope) else _current_run()
+            memory = resolve_memory(self._store, self._scope, ctx)
             return await asyncio.to_thread(work, Notebook(memory, self._on_delete))
         except VersionConflict as error:
             raise MemoryConflictError(str(error)) from error

@@ -7,6 +7,7 @@ from typing import Any
 
 from memvow import Draft, InvalidScope, Memory, Scope, Store, strip_context
 from memvow_adapters._support import MemoryTools, ScopeSource, extra, resolve_memory
+from memvow_contracts import Actor
 
 with extra("llama-index"):
     from llama_index.core.llms import ChatMessage, MessageRole, TextBlock
@@ -52,8 +53,9 @@ class MemvowMemoryBlock(BaseMemoryBlock[str]):
     def tools(self) -> list[FunctionTool]:
         """`remember`, `recall` and `forget`, for an agent. They act for the run's session."""
 
-        async def remember(ctx: Context, text: str) -> str:
-            return await asyncio.to_thread(MemoryTools(await self._run_memory(ctx)).remember, text)
+        async def remember(ctx: Context, text: str, label: str = "") -> str:
+            tools = MemoryTools(await self._run_memory(ctx))
+            return await asyncio.to_thread(tools.remember, text, label)
 
         async def recall(ctx: Context, query: str) -> str:
             return await asyncio.to_thread(MemoryTools(await self._run_memory(ctx)).recall, query)
@@ -91,8 +93,8 @@ class MemvowMemoryBlock(BaseMemoryBlock[str]):
         for message in messages:
             text = strip_context(message.content or "").strip()
             if text and message.role in self.roles:
-                actor = "user" if message.role == MessageRole.USER else "model"
-                draft = Draft(text, kind="message", actor=actor, trim=True)  # type: ignore[arg-type]
+                actor: Actor = "user" if message.role == MessageRole.USER else "model"
+                draft = Draft(text, kind="message", actor=actor, trim=True)
                 by_session.setdefault(message.additional_kwargs.get("session_id"), []).append(draft)
         for session_id, drafts in by_session.items():
             source = f"llama-index:{session_id}" if session_id else None

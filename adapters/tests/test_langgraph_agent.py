@@ -94,7 +94,7 @@ async def test_the_tools_remember_forget_and_survive_a_refusal(chat, ann):
 def test_the_tools_take_no_scope(store):
     tools = MemvowMiddleware(store, SCOPE).tools
     assert {tool.name: list(tool.args) for tool in tools} == {
-        "remember": ["text"],
+        "remember": ["text", "label"],
         "recall": ["query"],
         "forget": ["id"],
     }

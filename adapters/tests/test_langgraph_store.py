@@ -186,6 +186,22 @@ def test_ttl_refreshes_expires_and_is_swept(store, ann):
         MemvowStore(store, ann.scope, ttl={"sweep_interval_minutes": 5})
 
 
+def test_renewing_an_approved_items_ttl_asks_for_no_new_approval(tmp_path):
+    with memvow.open(tmp_path / "held.db", require_approval=True) as store:
+        ann = store.scope(tenant="acme", user="ann")
+        items = MemvowStore(store, ann.scope, actor="model")
+        held = Selector(everything=True, statuses=["held"])
+        items.put(NOTES, "a", {"content": KIWI}, ttl=60)
+        assert items.get(NOTES, "a") is None
+        ann.approve(next(ann.records(held)).id)
+        before = ann.get(key="a", path=NOTES)
+        assert items.get(NOTES, "a").value == {"content": KIWI}
+        after = ann.get(key="a", path=NOTES)
+        assert after.expires_at > before.expires_at
+        assert (after.version, after.status) == (before.version, before.status)
+        assert list(ann.records(held)) == []
+
+
 def test_other_frameworks_memories_are_items_of_the_home_namespace(items, ann, bob):
     fact = ann.remember(KIWI)
     file = ann.remember("Buy kiwi", path=("files",), key="list.md")

@@ -85,7 +85,7 @@ def test_the_tools_take_no_scope(chat):
     assert {
         tool.metadata.name: list(tool.metadata.get_parameters_dict()["properties"])
         for tool in chat.block.tools()
-    } == {"remember": ["text"], "recall": ["query"], "forget": ["id"]}
+    } == {"remember": ["text", "label"], "recall": ["query"], "forget": ["id"]}
 
 
 @pytest.mark.parametrize("verb", ["forget", "delete"])
@@ -112,6 +112,17 @@ async def test_user_messages_that_leave_the_history_are_kept_less_what_is_forgot
     assert first.id == oslo.id
     assert (kept.text, kept.kind) == ("My dog is called Rex.", "message")
     assert kept.sources == ("llama-index:ann@example.com/1",)
+
+
+async def test_what_is_kept_can_be_chosen(store, ann):
+    reply = ChatMessage(role="assistant", content="Rex is a good name")
+    block = MemvowMemoryBlock(
+        store, ann.scope, roles=("user", "assistant"), accept_short_term_memory=False
+    )
+    await block.aput([reply], from_short_term_memory=True)
+    assert list(ann.records()) == []
+    await block.aput([reply])
+    assert [(each.text, each.actor) for each in ann.records()] == [(reply.content, "model")]
 
 
 async def test_an_unresolved_scope_or_a_broken_store_stops_the_turn(chat, store):

@@ -31,9 +31,10 @@ _PADDING = "-000000000000"
 def is_item(record: Record) -> bool:
     if record.key is None or not record.path or not isinstance(record.value, dict):
         return False
-    if record.annotations:
-        return _HOST in record.annotations
-    return all(map(is_label, record.path))
+    if _HOST in record.annotations:
+        return True
+    # An import, or the application's own write, but not what another host keeps under a key.
+    return record.annotations.keys() <= {"memvow"} and all(map(is_label, record.path))
 
 
 def namespace_of(record: Record, home: Namespace) -> Namespace | None:
@@ -109,7 +110,7 @@ def to_draft(op: PutOp, shared: Record | None, *, index: Index, actor: Actor, tr
         actor=actor,
         trim=trim,
         expires_at=None if op.ttl is None else expiry(op.ttl),
-        annotations={} if op.ttl is None else {_HOST: {"ttl": op.ttl}},
+        annotations={_HOST: {"ttl": op.ttl}},
     )
 
 

@@ -112,6 +112,8 @@ def _is_langmem(request: ToolCallRequest) -> bool:
 
 
 def _notice(outcome: Outcome) -> str | None:
+    if outcome.refusal and outcome.refusal.cause == "echo":
+        return "Not stored again: what was recalled is already in memory."
     if not outcome.stored:
         return "Not stored: the user asked for this to be forgotten. Do not store it again."
     if outcome.refusal:
@@ -133,8 +135,8 @@ def _with_notices(result: ToolResult, call: tool_call.ToolCall) -> ToolResult:
 
 def _tools(memory: Callable[[], Memory]) -> list[BaseTool]:
     # In an async run, LangChain calls these in a worker thread that still sees the run.
-    def remember(text: str) -> str:
-        return MemoryTools(memory()).remember(text)
+    def remember(text: str, label: str = "") -> str:
+        return MemoryTools(memory()).remember(text, label)
 
     def recall(query: str) -> str:
         return MemoryTools(memory()).recall(query)

@@ -60,7 +60,7 @@ def _run(work: Coroutine[Any, Any, None]) -> None:
 class _Conversation:
     def __init__(self, block: MemvowMemoryBlock) -> None:
         self._block, self._history = block, list[ChatMessage]()
-        self._model = ScriptedModel()
+        self._model = ScriptedModel(max_tokens=None)
         self._agent = FunctionAgent(llm=self._model, tools=[*block.tools()], streaming=False)
 
     def say(self, message: str, call: ToolCall | None = None) -> list[str]:

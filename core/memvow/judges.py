@@ -128,8 +128,8 @@ def _is_latin(sentence: str) -> bool:
 
 def _as_said(sentence: str) -> str:
     """The model does not know that "the user" and "I" are one person, or who "Likes jazz"."""
-    first = "".join(sentence.split()[:1])
-    if first.endswith("s") and not VERBS.isdisjoint(words_of(first)) and "?" not in sentence:
-        sentence = f"I {sentence[0].lower()}{sentence[1:]}"
+    first, _, rest = sentence.partition(" ")
+    if first.endswith("s") and (verb := "".join(words_of(first))) in VERBS and "?" not in rest:
+        sentence = f"I {'am' if verb == 'be' else verb} {rest}"
     sentence = _THE_USER.sub(lambda user: "my" if user[1] else "I", sentence)
     return _SURROGATE.sub("", sentence).strip()

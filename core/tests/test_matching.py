@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from memvow._matching import NORMALISER, ValueMatcher, v1, value_digests
-from memvow_contracts import NewerFormat, Scope, Tombstone
+from memvow_contracts import InvalidInput, NewerFormat, Scope, Tombstone
 
 KEY = bytes(range(32))
 HERE = Path(__file__).parent
@@ -73,6 +73,12 @@ def test_version_1_never_changes(golden):
 def test_an_unknown_normaliser_is_not_ignored():
     with pytest.raises(NewerFormat, match="Upgrade"):
         ValueMatcher([(replace(tombstone("I live in Oslo"), normaliser=NORMALISER + 1), KEY)])
+
+
+@pytest.mark.parametrize("digest", ["", "9" * 5000, "z" * 41], ids=len)
+def test_a_malformed_digest_is_explained(digest):
+    with pytest.raises(InvalidInput, match="malformed"):
+        ValueMatcher([(replace(tombstone("x"), digests=(digest,)), KEY)])
 
 
 def test_equal_values_have_equal_digests():

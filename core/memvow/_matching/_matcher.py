@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
-from memvow_contracts import NewerFormat, Tombstone
+from memvow_contracts import InvalidInput, NewerFormat, Tombstone
 
 from . import v1
 from ._trimming import cut_json, cut_sentences
@@ -52,7 +52,12 @@ class ValueMatcher:
                     "which this version cannot enforce. Upgrade memvow."
                 )
             groups.setdefault((tombstone.normaliser, key), []).append(tombstone)
-        self._indexes = [_INDEXES[version](key, group) for (version, key), group in groups.items()]
+        try:
+            self._indexes = [_INDEXES[v](key, group) for (v, key), group in groups.items()]
+        except (IndexError, TypeError, ValueError):
+            raise InvalidInput(
+                "A tombstone has a malformed digest or key. Export it again from its store."
+            ) from None
 
     def find(self, text: str, *, whole: bool = True) -> tuple[str, ...]:
         """The sorted ids of the tombstones that refuse this text.

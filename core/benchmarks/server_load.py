@@ -112,7 +112,8 @@ def measure(address: str, clients: int, seconds: float, records: int) -> dict[st
 
         start = time.perf_counter()
         with ThreadPoolExecutor(clients) as pool:
-            tallies = list(pool.map(lambda user: run_client(*user, start + seconds), users))
+            runs = [pool.submit(run_client, memory, ids, start + seconds) for memory, ids in users]
+        tallies = [run.result() for run in runs]
         elapsed = time.perf_counter() - start
         astray = sum(
             len(set(ids) ^ {record.id for record in store.scope(memory.scope).records()})

@@ -19,7 +19,7 @@ _FAILURES = {
     401: "The token is missing, unknown, revoked or expired.",
     403: "The token does not cover the scope, or lacks the right.",
     404: "The scope holds no such tombstone.",
-    409: "A refusal, or a conflict of versions, operations or embedders.",
+    409: "A refusal, or a conflict of versions, operations, embedders or formats.",
     413: "The body, or something in it, is past a limit.",
     422: "The body is malformed, or needs a capability that the store lacks.",
     429: "The token is over its rate. Wait for `Retry-After` seconds.",

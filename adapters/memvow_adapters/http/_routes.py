@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, TypeVar, cast, get_type_hints
 
 from memvow import Store
 from memvow_contracts import (
     AccessDenied,
     Capability,
     Event,
+    InvalidInput,
     Receipt,
     Scope,
     ScopeListing,
@@ -158,8 +159,15 @@ def export_tombstones(
 def import_tombstones(
     store: Store, grant: Grant, request: messages.ImportTombstonesRequest
 ) -> Receipt:
-    provider: TombstoneTransfer = _provider_with(store, Capability.TOMBSTONE_TRANSFER)
-    return provider.import_tombstones(request.scope, from_keyed(request.tombstones))
+    store.require(Capability.TOMBSTONE_TRANSFER)
+    gateway = cast(TombstoneTransfer, store.gateway)
+    try:
+        return gateway.import_tombstones(request.scope, from_keyed(request.tombstones))
+    except InvalidInput:
+        raise
+    except (ValueError, IndexError):
+        # Unlike the contract's other inputs, a Tombstone does not check itself.
+        raise InvalidInput("a tombstone is malformed; send it as it was exported") from None
 
 
 @_route("read")

@@ -31,10 +31,10 @@ STATUSES: Final[Mapping[type[MemvowError], int]] = {
     contracts.VersionConflict: 409,
     contracts.OperationConflict: 409,
     contracts.EmbedderMismatch: 409,
+    contracts.NewerFormat: 409,
     contracts.Unavailable: 503,
     contracts.OutcomeUnknown: 500,
     contracts.NotAStore: 500,
-    contracts.NewerFormat: 500,
     contracts.WrongKey: 500,
     contracts.ScopeViolation: 500,
     contracts.StoreError: 500,
@@ -51,7 +51,7 @@ def encode(message: object, *, omit_defaults: bool = False) -> bytes:
 
     def convert(item: Any) -> Any:
         kind: Any = type(item)
-        if not dataclasses.is_dataclass(kind):
+        if not hasattr(kind, "__dataclass_fields__"):
             if (plain := to_json(item)) is item:
                 raise TypeError
             return plain

@@ -1,3 +1,4 @@
+import json
 import logging
 
 import httpx
@@ -143,6 +144,21 @@ def test_errors_do_not_echo_content(url, operator):
         assert "kiwi" not in reply.text
     good = post(url, "write", operator, json={"scope": SCOPE, "drafts": [{"text": "kiwi"}]})
     assert "kiwi" in good.text
+
+
+def test_a_malformed_tombstone_is_the_callers_error(store, url, operator):
+    store.scope(ANN).forget(text="I live in Oslo")
+    (item,) = post(url, "export_tombstones", operator, json={"scope": SCOPE}).json()["tombstones"]
+
+    def imported(**changes):
+        changed = {**item, "tombstone": {**item["tombstone"], **changes}}
+        body = json.dumps({"scope": {**SCOPE, "user": "bob"}, "tombstones": [changed]})
+        return post(url, "import_tombstones", operator, content=body)
+
+    for changes in ({"digests": [""]}, {"id": "\ud800"}, {"normaliser": 99}):
+        assert imported(**changes).is_client_error
+    assert list(store.scope(tenant="acme", user="bob").tombstones()) == []
+    assert len(imported().json()["tombstones"]) == 1
 
 
 def test_no_log_line_or_repr_holds_text_or_token(store, client, operator, caplog, monkeypatch):

@@ -60,18 +60,19 @@ def test_the_largest_batch_with_vectors_fits_the_default_limit():
 def test_the_servers_listeners_hear_of_removals_and_refusals(store, client, ann):
     heard = []
     store.listen(lambda scope, event: heard.append((scope, event.type)), name="index")
-    provider = client()
-    remote = memvow.Store(provider).scope(ann.scope)
+    remote = memvow.Store(client()).scope(ann.scope)
     remote.delete(remote.remember("I like figs").id)
     remote.forget(text="I live in Oslo", dry_run=True)
-    receipt = provider.forget(ann.scope, "I live in Oslo")
+    receipt = remote.forget(text="I live in Oslo")
     remote.remember_many(["I live in Oslo"], dry_run=True)
     remote.remember_many(["I live in Oslo", "I like dates"])
     with pytest.raises(memvow.Refused):
         remote.remember_many(["I live in Oslo"], all_or_nothing=True)
+    exported = remote.store.provider.export_tombstones(ann.scope)
     remote.allow(receipt.tombstones[0], reason="asked")
+    remote.store.provider.import_tombstones(ann.scope, exported)
     remote.erase()
-    kinds = ["delete", "forget", "refuse", "refuse", "allow", "erase"]
+    kinds = ["delete", "forget", "refuse", "refuse", "allow", "import", "erase"]
     assert heard == [(ann.scope, kind) for kind in kinds]
     assert receipt.listeners == {"index": True}
 

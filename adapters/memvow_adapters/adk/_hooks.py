@@ -38,9 +38,9 @@ class MemvowToolset(BaseToolset):
         self._inject = inject
         self._budget = budget
 
-        async def remember(text: str, tool_context: ToolContext) -> str:
+        async def remember(text: str, tool_context: ToolContext, label: str = "") -> str:
             tools = MemoryTools(_memory(service, tool_context))
-            return await asyncio.to_thread(tools.remember, text)
+            return await asyncio.to_thread(tools.remember, text, label)
 
         async def recall(query: str, tool_context: ToolContext) -> str:
             tools = MemoryTools(_memory(service, tool_context))

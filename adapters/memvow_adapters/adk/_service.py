@@ -14,7 +14,7 @@ from google.adk.memory.memory_entry import MemoryEntry
 from google.adk.sessions import Session
 
 import memvow
-from memvow import InvalidInput, Memory, NotFound, Store
+from memvow import Hit, InvalidInput, Memory, NotFound, Store
 
 from ._entries import to_draft, to_entry
 from ._ingest import Ingester
@@ -110,7 +110,9 @@ class MemvowMemoryService(BaseMemoryService):
     ) -> SearchMemoryResponse:
         """The user's best matches, whichever framework stored them."""
         hits = await self.memory(app_name=app_name, user_id=user_id).aio.recall(query, self._k)
-        return SearchMemoryResponse(memories=[to_entry(hit.record) for hit in hits])
+        return SearchMemoryResponse(
+            memories=[to_entry(hit.record) for hit in hits if _matches(hit)]
+        )
 
     async def delete_memory(
         self, *, app_name: str, user_id: str, memory_id: str | None = None
@@ -120,3 +122,9 @@ class MemvowMemoryService(BaseMemoryService):
         if memory_id:
             with contextlib.suppress(NotFound):
                 await memory.aio.forget(memory_id)
+
+
+def _matches(hit: Hit) -> bool:
+    """Whether it is more than the message next to a match: ADK's callers delete what they find."""
+    reasons = hit.reasons
+    return not reasons.get("neighbours") or bool(reasons.get("words") or reasons.get("vector"))

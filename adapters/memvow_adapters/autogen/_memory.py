@@ -144,7 +144,7 @@ class MemvowMemory(AutoGenMemory, Component[MemoryConfig]):
         return MemoryConfig(
             tenant=self._scope.tenant,
             user=self._scope.user,
-            store=getattr(self._store, "location", None),
+            store=self._store.location,
             name=self._name,
             k=self._k,
             budget=self._budget,

@@ -18,6 +18,7 @@ from ._transcript import screen_turn
 
 class _Remember(BaseModel):
     text: str
+    label: str = ""
 
 
 class _Recall(BaseModel):

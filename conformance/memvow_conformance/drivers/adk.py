@@ -40,7 +40,10 @@ class _ScriptedModel(BaseLlm):
         reply = self.replies.pop(0) if self.replies else types.Part(text="ok")
         yield LlmResponse(
             content=types.Content(role="model", parts=[reply]),
-            usage_metadata=types.GenerateContentResponseUsageMetadata(total_token_count=1),
+            # Without it, ADK logs a warning for each call.
+            usage_metadata=types.GenerateContentResponseUsageMetadata(
+                prompt_token_count=1, candidates_token_count=1
+            ),
         )
 
 

@@ -22,6 +22,7 @@ with extra("agent-framework"):
         ChatResponseUpdate,
         Content,
         FunctionInvocationLayer,
+        InMemoryHistoryProvider,
         Message,
         ResponseStream,
     )
@@ -72,7 +73,7 @@ def _texts(content: Content) -> Iterator[str]:
 class _Conversation:
     def __init__(self, provider: MemvowContextProvider) -> None:
         self._model = _ScriptedModel()
-        self._agent = Agent(self._model, context_providers=[provider])
+        self._agent = Agent(self._model, context_providers=[InMemoryHistoryProvider(), provider])
         self._session = self._agent.create_session()
 
     def say(self, message: str, call: ToolCall | None = None) -> list[str]:

@@ -44,6 +44,7 @@ from ._audit import Verdict
 from ._context import Context, Omission, strip_context
 from ._memory import Memory
 from ._open import open_provider
+from ._operations import backup, restore, scrub, write_ledger
 from ._retention import Sweep
 from ._store import Store, open
 from ._text import text_of
@@ -92,8 +93,12 @@ __all__ = [
     "Verdict",
     "VersionConflict",
     "WrongKey",
+    "backup",
     "open",
     "open_provider",
+    "restore",
+    "scrub",
     "strip_context",
     "text_of",
+    "write_ledger",
 ]

@@ -19,7 +19,7 @@ from memvow_contracts import Capability, MemvowError, StoreClosed, Unavailable
 
 T = TypeVar("T")
 
-_TABLES = ("meta", "settings", "scopes", "records", "tombstones", "events", "operations")
+TABLES = ("meta", "settings", "scopes", "records", "tombstones", "events", "operations")
 _open_databases: weakref.WeakSet[Database] = weakref.WeakSet()
 
 
@@ -95,7 +95,7 @@ class Database(ABC):
         self.closed = False
         self._name = name
         prefix = f'"{self.schema}".' if self.schema else ""
-        self._words = {**{table: f"{prefix}memvow_{table}" for table in _TABLES}, **words}
+        self._words = {**{table: f"{prefix}memvow_{table}" for table in TABLES}, **words}
         self._statements: dict[str, str] = {}
         _open_databases.add(self)
 
@@ -191,6 +191,10 @@ class Database(ABC):
     def erase_bytes(self) -> Literal["done", "pending", "not_offered"]:
         """Clear from the files what committed changes left behind."""
         return "not_offered"
+
+    def scrub(self) -> bool:
+        """Clear removed content from the files, however long that takes. False if it could not."""
+        return self.erase_bytes() == "done"
 
     def before_fork(self) -> None:  # noqa: B027
         """Put the pool in a state that a child process may inherit."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ from memvow_contracts import (
     Unavailable,
 )
 
-from .database import Database, Session
+from .database import TABLES, Database, Session
 
 try:
     import psycopg
@@ -26,6 +27,11 @@ except ImportError as error:
 
 _MIGRATION_LOCK = int.from_bytes(b"memvow")
 _COPY_FROM_ROWS = 16
+_OLDER_TRANSACTIONS = (
+    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
+    "AND pid <> pg_backend_pid() "
+    "AND greatest(age(backend_xmin), age(backend_xid)) > age(?::text::xid)"
+)
 
 
 class _PostgresSession(Session):
@@ -82,6 +88,21 @@ class Postgres(Database):
     def lock_schema(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql(Postgres.begin_write)
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+
+    def scrub(self) -> bool:
+        def rewrite(session: Session) -> bool:
+            # VACUUM keeps the dead rows that a transaction from before now can still see.
+            (now,) = session.one("SELECT txid_current()")
+            deadline = time.monotonic() + self._timeout
+            while session.one(_OLDER_TRANSACTIONS, str(now % 2**32))[0]:
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(0.1)
+            for table in TABLES:
+                session.run(f"VACUUM (FULL, ANALYZE) {{{table}}}")
+            return True
+
+        return self.read(rewrite)
 
     def is_lost(self, connection: Any) -> bool:
         return bool(connection.closed)

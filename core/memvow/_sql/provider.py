@@ -304,9 +304,7 @@ class SQLProvider:
     ) -> Receipt:
         def change(rows: ScopeRows, state: kit.ScopeState) -> tuple[Receipt, list[Event | None]]:
             plan = make_plan(rows, state)
-            rows.remove(record.id for record in plan.removed)
-            rows.save(plan.saved, plan.previous)
-            rows.save_tombstones(plan.tombstones)
+            rows.apply(plan)
             return plan.receipt, [plan.receipt.event]
 
         keys = self._keys(scope)

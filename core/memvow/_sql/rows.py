@@ -170,19 +170,32 @@ class ScopeRows:
             found.append((position, tombstone, key))
         return found
 
-    def save_tombstones(self, tombstones: Sequence[tuple[Tombstone, bytes]]) -> None:
-        if not tombstones:
-            return
-        self.remove_tombstones(each.id for each, _ in tombstones)
-        own_key, bodies, rows = self.keys.tombstones, [], []
-        for each, key in tombstones:
-            masked = None if key == own_key else self.keys.mask(each.id, key).hex()
+    def apply(self, plan: kit.RemovalPlan) -> None:
+        self.remove(record.id for record in plan.removed)
+        self.save(plan.saved, plan.previous)
+        stored = {}
+        for each, key in plan.tombstones:
+            masked = None if key == self.keys.tombstones else self.keys.mask(each.id, key).hex()
             created_at = microseconds(each.created_at)
-            fields = [each.kind, created_at, each.normaliser, each.digests, each.text, masked]
-            bodies.append(_encode(fields).encode())
-        for (each, _), content in zip(tombstones, self.session.stow(bodies), strict=True):
+            stored[each.id] = [
+                each.kind,
+                created_at,
+                each.normaliser,
+                each.digests,
+                each.text,
+                masked,
+            ]
+        self.remove_tombstones(stored)
+        self.insert_tombstones(stored)
+
+    def insert_tombstones(self, stored: Mapping[str, Sequence[Any]]) -> None:
+        if not stored:
+            return
+        contents = self.session.stow([_encode(fields).encode() for fields in stored.values()])
+        rows = []
+        for id, content in zip(stored, contents, strict=True):
             self._last_position += 1
-            rows.append((self._id, self._last_position, each.id.encode(), content))
+            rows.append((self._id, self._last_position, id.encode(), content))
         self.session.insert("{tombstones}", rows)
 
     def remove_tombstones(self, ids: Iterable[str]) -> None:
@@ -198,29 +211,35 @@ class ScopeRows:
         )
         return [load_event(*row) for row in rows]
 
-    def commit(self, head: Head, events: Sequence[Event]) -> None:
-        """Log the events, and move the scope's row on to the last of them."""
+    def log(self, events: Sequence[Event]) -> None:
         rows = []
         for event in events:
             reason = event.reason and self.session.stow([_encode(event.reason).encode()])[0]
-            rows.append((self._id, event.sequence, dump_event(event), reason or None))
+            rows.append((self._id, event.sequence, _dump_event(event), reason or None))
         self.session.insert("{events}", rows)
+
+    def set_head(self, head: Head) -> None:
+        self.session.run(
+            "UPDATE {scopes} SET sequence = ?, hash = ?, last_position = ?, tombstone_mark = ?, "
+            "erased_at = ? WHERE scope = ?",
+            head.sequence,
+            head.hash,
+            self._last_position,
+            head.tombstone_mark,
+            head.erased_at,
+            self._id,
+        )
+
+    def commit(self, head: Head, events: Sequence[Event]) -> None:
+        """Log the events, and move the scope's row on to the last of them."""
+        self.log(events)
         last = events[-1]
         mark, erased_at = head.tombstone_mark, head.erased_at
         if last.type == "erase":
             mark, erased_at = "", max(microseconds(last.at), erased_at or 0)
         elif last.type in ("forget", "allow", "import"):
             mark = last.hash
-        self.session.run(
-            "UPDATE {scopes} SET sequence = ?, hash = ?, last_position = ?, tombstone_mark = ?, "
-            "erased_at = ? WHERE scope = ?",
-            last.sequence,
-            last.hash,
-            self._last_position,
-            mark,
-            erased_at,
-            self._id,
-        )
+        self.set_head(Head(last.sequence, last.hash, tombstone_mark=mark, erased_at=erased_at))
         # A refused replay must not put an erased user's name back.
         if not head.named and self._last_position > head.last_position:
             (name,) = self.session.stow([_encode([self._scope.tenant, self._scope.user]).encode()])
@@ -258,7 +277,7 @@ class ScopeRows:
         self.session.run_many(f"DELETE FROM {table} WHERE {condition}", rows)
 
 
-def dump_event(event: Event) -> bytes:
+def _dump_event(event: Event) -> bytes:
     """All but its sequence, which is a column, and its reason, which is content."""
     ids = [event.written, event.removed, event.tombstones]
     fields = [event.type, microseconds(event.at), *ids, event.counts, event.previous, event.hash]

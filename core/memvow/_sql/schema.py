@@ -17,6 +17,9 @@ from .database import Database, Session
 FORMAT = "1"
 """The newest Alembic revision."""
 
+BACKUP_MARK = b"backed_up_at"
+"""Names the entry that keeps a backup from being opened as a store."""
+
 _alembic_lock = threading.Lock()  # Alembic keeps its context in a global.
 
 
@@ -75,6 +78,8 @@ def unlock(database: Database, supplied: bytes | None) -> bytes:
     """The store's key. The first opening settles whether the database keeps it."""
 
     def stored(session: Session) -> bytes | None:
+        if session.one("SELECT 1 FROM {meta} WHERE name = ?", BACKUP_MARK):
+            raise NotAStore(f"{database} is a backup, and may hold forgotten values; restore it")
         row = session.one("SELECT value FROM {meta} WHERE name = ?", b"key")
         return None if row is None else bytes(row[0])
 

@@ -14,6 +14,8 @@ from .provider import SQLProvider
 from .schema import derive_key
 from .sqlite import SQLite
 
+DEFAULT_TIMEOUT = 30.0
+
 
 def connect(
     target: str,
@@ -21,7 +23,7 @@ def connect(
     key: str | bytes | None = None,
     create: bool = True,
     cache_bytes: int = 256 << 20,
-    timeout: float = 30.0,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> SQLProvider:
     check_number("cache_bytes", cache_bytes)
     check_number("timeout", timeout)
@@ -31,18 +33,31 @@ def connect(
 
 
 def database_at(target: str, *, create: bool, timeout: float) -> Database:
-    if "://" in target:
-        try:
-            url = sa.make_url(target)
-        except (sa.exc.ArgumentError, ValueError):
-            # Neither quoted nor chained: it may hold a password.
-            raise InvalidInput("the store's URL is malformed; check its host and port") from None
-        if url.get_backend_name().lower() != "sqlite":
-            from .postgres import Postgres
+    if "://" in target and (url := _parse(target)).get_backend_name().lower() != "sqlite":
+        from .postgres import Postgres
 
-            return Postgres(url, timeout=timeout)
+        return Postgres(url, timeout=timeout)
+    return SQLite(sqlite_path(target), create=create, timeout=timeout)
+
+
+def sqlite_path(target: str) -> Path | None:
+    """The file that `target` names; None for a database in memory or on a server."""
+    if "://" in target:
+        url = _parse(target)
+        if url.get_backend_name().lower() != "sqlite":
+            return None
         if url.host or url.query:
             raise InvalidInput("write a SQLite URL as sqlite:///relative.db or sqlite:////whole.db")
         target = url.database or ":memory:"
-    path = None if target == ":memory:" else Path(target).expanduser().absolute()
-    return SQLite(path, create=create, timeout=timeout)
+    return None if target == ":memory:" else Path(target).expanduser().absolute()
+
+
+def _parse(target: str) -> sa.URL:
+    try:
+        url = sa.make_url(target)
+    except (sa.exc.ArgumentError, ValueError):
+        # Neither quoted nor chained: it may hold a password.
+        raise InvalidInput("the store's URL is malformed; check its host and port") from None
+    if url.get_backend_name().lower() not in ("sqlite", "postgresql", "postgres"):
+        raise InvalidInput("this needs a SQLite file or a PostgreSQL URL")
+    return url

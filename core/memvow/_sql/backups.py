@@ -1,0 +1,87 @@
+"""Makes backups, which are SQLite files whatever the store is, and restores them."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO
+
+from memvow_contracts import InvalidInput, NotAStore, StoreError
+
+from . import ledger, schema
+from .copying import copy_rows
+from .database import Database, Session
+from .provider import SQLProvider
+from .sqlite import SQLite
+from .urls import DEFAULT_TIMEOUT, database_at, sqlite_path
+
+
+@contextlib.contextmanager
+def staged(path: Path, *, replace: bool = False, publish: bool = True) -> Iterator[Path]:
+    """A private place beside `path` to build a file, which appears at `path` only when whole."""
+    if publish and not replace and path.exists():
+        raise InvalidInput(f"{path} already exists; name a new file")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".memvow-", dir=path.parent) as folder:
+            draft = Path(folder) / "staged"
+            yield draft
+            if publish:
+                with draft.open("rb+") as file:
+                    os.fsync(file.fileno())
+                draft.replace(path)
+    except OSError as error:
+        raise StoreError(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextlib.contextmanager
+def _prepared(database: Database, *, create: bool) -> Iterator[Database]:
+    with contextlib.closing(database):
+        schema.prepare(database, create=create)
+        yield database
+
+
+def _file(path: Path, *, create: bool) -> contextlib.AbstractContextManager[Database]:
+    return _prepared(SQLite(path, create=create, timeout=DEFAULT_TIMEOUT), create=create)
+
+
+def back_up(provider: SQLProvider, path: Path) -> None:
+    with staged(path) as draft, _file(draft, create=True) as copy:
+        at = datetime.now(UTC).isoformat().encode()
+        copy_rows(provider.database, copy)
+        copy.write(lambda session: session.insert("{meta}", [(schema.BACKUP_MARK, at)]))
+        # One self-contained file, which can be read from a read-only volume.
+        copy.read(lambda session: session.all("PRAGMA journal_mode=DELETE"))
+
+
+def restore(backup: Path, destination: str, removals: IO[bytes], key: bytes | None) -> None:
+    if not backup.is_file():
+        raise NotAStore(f"there is no backup at {backup}; check the path")
+    file = sqlite_path(destination)
+    # A log left by an earlier store of that name would be replayed into this one.
+    if file and Path(f"{file}-wal").exists():
+        raise InvalidInput(f"{file}-wal already exists; name a new file")
+    with staged(file or Path(tempfile.gettempdir(), "restore"), publish=bool(file)) as draft:
+        with backup.open("rb") as source, draft.open("xb") as target:
+            draft.chmod(0o600)
+            while chunk := source.read(1 << 20):
+                target.write(chunk)
+        with _file(draft, create=False) as copy:
+            backed_up_at = copy.write(_unmark)
+            ledger.apply(
+                SQLProvider(copy, key=key, create=False, cache_bytes=0), removals, backed_up_at
+            )
+            if file is None:
+                database = database_at(destination, create=True, timeout=DEFAULT_TIMEOUT)
+                with _prepared(database, create=True):
+                    copy_rows(copy, database)
+
+
+def _unmark(session: Session) -> datetime:
+    """When the backup was made. A plain copy of a store's file has no mark, and is as good."""
+    row = session.one("SELECT value FROM {meta} WHERE name = ?", schema.BACKUP_MARK)
+    session.run("DELETE FROM {meta} WHERE name = ?", schema.BACKUP_MARK)
+    return datetime.fromisoformat(row[0].decode()) if row else datetime.min.replace(tzinfo=UTC)

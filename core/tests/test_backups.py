@@ -1,0 +1,126 @@
+import sqlite3
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+import memvow
+
+ANN, BOB, EVE = (memvow.Scope("acme", user) for user in ("ann", "bob-the-erased", "eve"))
+
+
+def texts(store, scope):
+    return [record.text for record in store.scope(scope).records()]
+
+
+@pytest.fixture
+def live(store_url, tmp_path):
+    """A store that has moved on in every way since its backup."""
+    with memvow.open(store_url) as store:
+        ann, bob = store.scope(ANN), store.scope(BOB)
+        kiwi = ann.remember("I am allergic to kiwi")
+        ann.remember("Avoid fruit salad", derived_from=[kiwi.id])
+        ann.remember("I like green tea. I live in Oslo.")
+        tram = ann.remember("I take the tram to work")
+        ann.remember("My locker code is zebra7731", key="locker")
+        (lifted,) = ann.forget(text="I play the oboe").tombstones
+        bob.remember("Bob keeps bees on the roof")
+        store.provider.set_setting("token:old", "revoked later")
+        memvow.backup(store, tmp_path / "backup.db")
+
+        store.receipt = ann.forget(kiwi.id)
+        ann.delete(tram.id)
+        ann.forget(text="I live in Oslo")
+        ann.remember("The locker is gone", key="locker")
+        ann.forget(text="My locker code is zebra7731")
+        ann.allow(lifted, reason="she asked")
+        bob.erase()
+        store.scope(EVE).forget(text="I work at the harbour")
+        store.provider.set_setting("token:old", None)
+        yield store
+
+
+@pytest.mark.parametrize("from_file", [True, False])
+def test_a_restore_applies_every_later_removal(live, tmp_path, from_file):
+    memvow.write_ledger(live, tmp_path / "ledger")
+    ledger = tmp_path / "ledger" if from_file else live
+    memvow.restore(tmp_path / "backup.db", tmp_path / "new.db", ledger=ledger)
+
+    backed_up, restored_bytes = ((tmp_path / n).read_bytes() for n in ("backup.db", "new.db"))
+    for gone in (b"kiwi", b"salad", b"Oslo", b"tram", b"zebra", b"bees", b"bob-the-erased"):
+        assert gone in backed_up
+        assert gone not in restored_bytes + (tmp_path / "ledger").read_bytes()
+    with memvow.open(tmp_path / "new.db") as restored:
+        assert [text.strip() for text in texts(restored, ANN)] == ["I like green tea."]
+        assert restored.scope(ANN).verify(live.receipt).ok
+        assert restored.scope(ANN).remember("I play the oboe")
+        assert restored.provider.settings("token:") == {}
+        for scope, text in ((ANN, "I am allergic to kiwi"), (EVE, "I work at the harbour")):
+            with pytest.raises(memvow.Refused):
+                restored.scope(scope).remember(text)
+        with pytest.raises(memvow.Refused, match="erased"):
+            restored.scope(BOB).remember("Old", observed_at=datetime.now(UTC) - timedelta(hours=1))
+
+
+def test_a_backup_restores_into_postgres_once(ann, store, tmp_path, postgres_url):
+    kept = ann.remember_many([f"Fact number {n}" for n in range(1200)])
+    memvow.backup(store, tmp_path / "backup.db")
+    ann.forget(kept[0].id)
+    memvow.restore(tmp_path / "backup.db", postgres_url, ledger=store)
+    with memvow.open(postgres_url) as restored:
+        assert list(restored.scope(ann.scope).records()) == [each.record for each in kept[1:]]
+        with pytest.raises(memvow.Refused):
+            restored.scope(ann.scope).remember("Fact number 0")
+    with pytest.raises(memvow.InvalidInput, match="already holds"):
+        memvow.restore(tmp_path / "backup.db", postgres_url, ledger=store)
+
+
+def test_a_backup_does_not_open_as_a_store(store, tmp_path):
+    memvow.backup(store, tmp_path / "backup.db")
+    with pytest.raises(memvow.NotAStore, match="restore it"):
+        memvow.open(tmp_path / "backup.db")
+    with pytest.raises(memvow.InvalidInput, match="already exists"):
+        memvow.backup(store, tmp_path / "backup.db")
+    with pytest.raises(memvow.InvalidInput, match="not a ledger"):
+        memvow.write_ledger(store, tmp_path / "backup.db")
+
+
+@pytest.mark.parametrize("fault", ["older", "truncated", "foreign", "missing"])
+def test_an_unsound_ledger_restores_nothing(ann, store, tmp_path, fault):
+    ledger = tmp_path / "ledger"
+    ann.remember("I like green tea")
+    memvow.write_ledger(store, ledger)
+    memvow.backup(store, tmp_path / "backup.db")
+    if fault != "older":
+        memvow.write_ledger(store, ledger)
+        memvow.restore(tmp_path / "backup.db", tmp_path / "control.db", ledger=ledger)
+    if fault == "truncated":
+        ledger.write_bytes(ledger.read_bytes().splitlines(keepends=True)[0])
+    elif fault == "foreign":
+        with memvow.open(tmp_path / "other.db") as other:
+            memvow.write_ledger(other, ledger)
+    elif fault == "missing":
+        ledger.unlink()
+    with pytest.raises(memvow.InvalidInput, match="ledger"):
+        memvow.restore(tmp_path / "backup.db", tmp_path / "new.db", ledger=ledger)
+    assert not (tmp_path / "new.db").exists()
+    assert not list(tmp_path.glob(".memvow-*"))
+
+
+def test_a_store_with_its_own_key_needs_it_to_be_restored(tmp_path):
+    with memvow.open(tmp_path / "memory.db", key="a secret") as store:
+        store.scope(ANN).remember("I like green tea")
+        memvow.backup(store, tmp_path / "backup.db")
+        with pytest.raises(memvow.WrongKey):
+            memvow.restore(tmp_path / "backup.db", tmp_path / "new.db", ledger=store)
+        memvow.restore(tmp_path / "backup.db", tmp_path / "new.db", ledger=store, key="a secret")
+    with memvow.open(tmp_path / "new.db", key="a secret") as restored:
+        assert texts(restored, ANN) == ["I like green tea"]
+
+
+def test_a_backup_is_made_while_another_process_holds_the_write_lock(ann, store, tmp_path):
+    ann.remember("I like green tea")
+    writer = sqlite3.connect(tmp_path / "memory.db")
+    writer.execute("BEGIN IMMEDIATE")
+    memvow.backup(store, tmp_path / "backup.db")
+    writer.close()
+    assert b"green tea" in (tmp_path / "backup.db").read_bytes()

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
-from memvow_contracts import MemvowError
+from memvow_contracts import EmbedderMismatch, MemvowError
 
 from . import _audit, _doctor, _memories, _removal, _serving, _transfer, _upkeep
 from ._output import complain
@@ -98,6 +98,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         where = error.ctx.command_path if error.ctx else "memvow"
         complain(f"{' '.join(error.format_message().split())} See `{where} --help`.")
         return 2
+    except EmbedderMismatch as error:
+        complain(f"{error} (here, `memvow reindex --embedder NAME --replace`)")
+        return 1
     except MemvowError as error:
         complain(str(error))
         return 1

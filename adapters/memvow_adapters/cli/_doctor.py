@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import os
 import platform
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, cast
 
-from memvow_contracts import CONTRACT_VERSION, MemvowError, WrongKey
+from memvow_contracts import CONTRACT_VERSION, Capability, MemvowError, Settings, WrongKey
 
 from ._options import STORE, Embedder, Json, open_store
 from ._output import fail, listing
@@ -46,7 +47,9 @@ def _store(url: str | None, embedder: str | None) -> Iterator[_Finding]:
         return
     try:
         with open_store(url) as store:
-            capabilities = ", ".join(sorted(store.provider.capabilities))
+            capabilities = store.provider.capabilities
+            settings = cast(Settings, store.provider)
+            recorded = settings.settings("embedder") if Capability.SETTINGS in capabilities else {}
     except MemvowError as error:
         yield _Finding("key" if isinstance(error, WrongKey) else "schema", "failed", str(error))
         return
@@ -57,18 +60,22 @@ def _store(url: str | None, embedder: str | None) -> Iterator[_Finding]:
         yield _Finding("key", "ok", "MEMVOW_KEY is this store's key")
     else:
         yield _Finding("key", "ok", "kept in the store, and so in its backups")
-    yield _Finding("capabilities", "ok", capabilities)
-    yield _embedder(url, embedder)
+    yield _Finding("capabilities", "ok", ", ".join(sorted(capabilities)))
+    yield _embedder(url, embedder, json.loads(recorded.get("embedder", "null")))
 
 
-def _embedder(url: str, name: str | None) -> _Finding:
+def _embedder(url: str, name: str | None, recorded: dict[str, Any] | None) -> _Finding:
+    held = "the store has recorded none"
+    if recorded:
+        made_by = recorded["name"] or "an unnamed embedder"
+        held = f"the store's vectors are by {made_by}, {recorded['width']} wide"
     if not name:
-        return _Finding("embedder", "absent", "none is named, so search is by words alone")
+        return _Finding("embedder", "absent", f"none is named, so search is by words; {held}")
     try:
         open_store(url, embedder=name).close()
     except MemvowError as error:
         return _Finding("embedder", "failed", str(error))
-    return _Finding("embedder", "ok", name)
+    return _Finding("embedder", "ok", f"{name}; {held}")
 
 
 def _extras() -> Iterator[_Finding]:

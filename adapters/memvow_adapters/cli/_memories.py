@@ -152,10 +152,11 @@ def correct(
     store: StoreUrl,
     tenant: Tenant,
     user: User,
+    reject: Annotated[bool, typer.Option("--reject", help="Forget the old text too.")] = False,
     embedder: Embedder = None,
     as_json: Json = False,
 ) -> None:
     """Replace a memory's text, and keep the old one as history."""
     with open_memory(store, tenant, user, embedder=embedder) as memory:
-        record = memory.correct(id, text)
+        record = memory.correct(id, text, reject=reject)
     result(as_json, record, record.id)

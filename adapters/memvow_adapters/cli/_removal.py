@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -29,7 +30,7 @@ from ._options import (
 from ._output import cell, confirm, counted, progress, remark, result
 
 if TYPE_CHECKING:
-    from memvow import Memory
+    from memvow import Memory, Sweep
 
 _PREVIEWED = 10
 _PREVIEW_WIDTH = 80
@@ -78,14 +79,25 @@ def sweep(
     store: StoreUrl,
     tenant: Tenant,
     user: User,
-    cap: Annotated[int | None, typer.Option(min=0, help="The most memories to keep.")] = None,
+    cap: Annotated[int | None, typer.Option(min=0, help="Drop unverified ones past this.")] = None,
     dry_run: DryRun = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Delete expired memories, and those over a cap."""
     with open_memory(store, tenant, user) as memory:
-        _remove(memory, partial(memory.sweep, cap=cap), dry_run, yes, as_json)
+        if dry_run or not yes:
+            swept = memory.sweep(cap=cap, dry_run=True)
+            _preview(memory, _whole(swept))
+            if not dry_run and len(_whole(swept).removed) > 1:
+                confirm(f"{_effect(_whole(swept))} Go ahead?")
+        if not dry_run:
+            swept = memory.sweep(cap=cap)
+    result(as_json, swept, _effect(_whole(swept)))
+
+
+def _whole(swept: Sweep) -> Receipt:
+    return replace(swept.receipts[0], removed=swept.expired + swept.evicted)
 
 
 def erase(

@@ -40,30 +40,38 @@ def restore(
     live: Annotated[
         str | None, typer.Option(metavar="URL", help="The live store, in place of a ledger.")
     ] = None,
-    no_ledger: Annotated[
-        bool, typer.Option("--no-ledger", help="Bring back even what was forgotten since.")
-    ] = False,
     as_json: Json = False,
 ) -> None:
     """Make a new store from a backup, less what was since removed."""
     import memvow
 
-    if [ledger is not None, live is not None, no_ledger].count(True) != 1:
+    if (ledger is None) == (live is None):
         raise InvalidInput(
-            "a backup may hold what was forgotten since: give one of --ledger FILE, --live URL "
-            "and --no-ledger"
+            "a backup may hold what was forgotten since: give either --ledger FILE or --live URL"
         )
     with ExitStack() as stack, progress("Restoring"):
-        removals = ledger if live is None else stack.enter_context(open_store(live))
-        report = memvow.restore(backup, store, ledger=removals)
-    result(as_json, report, "Restored.")
+        removals = ledger or stack.enter_context(open_store(str(live)))
+        memvow.restore(backup, store, ledger=removals)
+    result(as_json, {"restored": True}, "Restored.")
 
 
-def reindex(store: StoreUrl, embedder: Embedder = None, as_json: Json = False) -> None:
+def reindex(
+    store: StoreUrl,
+    embedder: Embedder = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Change the store over from another embedder.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Give every memory a vector from the embedder."""
+    import memvow
+
     if not embedder:
         raise InvalidInput("name the model with --embedder or MEMVOW_EMBEDDER")
-    with open_store(store, embedder=embedder) as opened, progress("Embedding") as report:
+    with (
+        memvow.open(store, create=False, embedder=embedder, replace_embedder=replace) as opened,
+        progress("Embedding") as report,
+    ):
         count = opened.reindex(progress=report)
     result(as_json, {"embedded": count}, f"Memories embedded: {count:,}.")
 
@@ -73,5 +81,5 @@ def scrub(store: StoreUrl, as_json: Json = False) -> None:
     import memvow
 
     with open_store(store) as opened, progress("Scrubbing"):
-        report = memvow.scrub(opened)
-    result(as_json, report, "Scrubbed.")
+        memvow.scrub(opened)
+    result(as_json, {"scrubbed": True}, "Scrubbed.")

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from datetime import tzinfo
-from typing import Final, get_args
+from typing import Final, cast, get_args
 
 from memvow import Store
-from memvow_contracts import InvalidInput, Scope
+from memvow_contracts import Capability, InvalidInput, Scope, Settings
 
 from ._lines import export_lines, scopes_of
 from ._loader import Loader
@@ -86,6 +86,8 @@ def copy_store(
     if tenant is None and user is not None:
         raise InvalidInput("name the user's tenant too")
     summary = Summary(dry_run=dry_run, notes=[lossless.ERASURES_STAY] if user is None else [])
+    if not dry_run:
+        _carry_embedder(source, destination)
     for scope in source.scopes() if tenant is None else scopes_of(source, tenant, user):
         origin = Source("", scope.tenant, notes=summary.notes)
         lines = enumerate(export_lines(source, scope.tenant, scope.user), 1)
@@ -93,3 +95,12 @@ def copy_store(
         loader = Loader(destination, origin, summary, as_they_were=True, progress=progress)
         loader.load(lossless.restore(origin, numbered))
     return summary
+
+
+def _carry_embedder(source: Store, destination: Store) -> None:
+    """Tell the destination what made the vectors, so that it refuses another embedder."""
+    if all(Capability.SETTINGS in each.provider.capabilities for each in (source, destination)):
+        theirs, ours = (cast(Settings, each.provider) for each in (source, destination))
+        recorded = theirs.settings("embedder").get("embedder")
+        if recorded and "embedder" not in ours.settings("embedder"):
+            ours.set_setting("embedder", recorded)

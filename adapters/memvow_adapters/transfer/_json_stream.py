@@ -56,6 +56,13 @@ def json_rows(file: TextIO) -> Iterator[Parsed]:
         yield from json_lines(file)
 
 
+def json_document(file: TextIO) -> Any:
+    cursor = _Cursor(file)
+    document = cursor.value()
+    cursor.finish()
+    return document
+
+
 def json_array(file: TextIO, names: Collection[str]) -> Iterator[Parsed]:
     """The items of the file's array, or of the array that its object holds under one of `names`."""
     cursor = _Cursor(file)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -113,6 +114,7 @@ class Loader:
         if not self._held.has(scope, "surveyed"):
             self._held.mark(scope, "surveyed")
             self._held.add(scope, held_by(self._store, scope))
+            self._note_lookalike(scope)
         new = []
         for row in rows:
             same = self._held.same_as_held(scope, row.draft, by_text=not self._as_they_were)
@@ -122,6 +124,13 @@ class Loader:
                 self._summary.duplicate += 1
                 self._summary.differing += not same
         return new
+
+    def _note_lookalike(self, scope: Scope) -> None:
+        folded = unicodedata.normalize("NFKC", scope.user).casefold().strip(" \t.")
+        family = Scope(scope.tenant, "any")
+        if self._held.has(family, "spelling", folded):
+            self._source.note("Owners that differ only in case or spacing are separate users.")
+        self._held.mark(family, "spelling", folded)
 
     def _write(self, scope: Scope, rows: list[Row]) -> None:
         if not rows:
@@ -178,7 +187,10 @@ class Loader:
         """Restore a record whose origin was deleted, or comes later: a provider would refuse it."""
         rows = self._new(scope, [row])
         missing = [each for each in row.draft.derived_from if not self._is_settled(scope, each)]
-        if not rows or not missing or self._summary.dry_run:
+        alone = replace(self._prepared(scope, row.draft), derived_from=())
+        (trial,) = self._store.gateway.write(scope, [alone], dry_run=True)
+        # A stand-in for a row that is refused anyway would put an erased user's name back.
+        if not (rows and missing and trial.stored) or self._summary.dry_run:
             self._write(scope, rows)
             return
         stand_ins = [Draft("", id=each, value={}, expected_version=0) for each in missing]
@@ -222,7 +234,7 @@ class Loader:
             self._source.note("A dry run does not find what the new tombstones would remove.")
         elif wanted:
             pairs = [(replace(row.tombstone, scope=scope), row.key) for row in wanted.values()]
-            receipt = cast(TombstoneTransfer, self._store.provider).import_tombstones(scope, pairs)
+            receipt = cast(TombstoneTransfer, self._store.gateway).import_tombstones(scope, pairs)
             self._summary.removed += len(receipt.removed) + len(receipt.trimmed)
 
     def _skip(self, reason: str, count: int = 1) -> None:

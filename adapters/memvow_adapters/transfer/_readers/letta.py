@@ -8,7 +8,7 @@ from typing import Any
 
 from memvow_contracts import Draft, InvalidInput
 
-from .._json_stream import parse
+from .._json_stream import json_document, parse
 from .._rows import Item, Row, Skipped, Source, as_name, as_object, as_text, attempt, modified_at
 from .._text import open_text
 from .._times import Times
@@ -17,7 +17,7 @@ from .._times import Times
 def read(source: Source) -> Iterator[Item]:
     source.require_user("a Letta agent file")
     with open_text(source) as file:
-        data = parse(file.read(), "the file")
+        data = json_document(file)
     if isinstance(data, str):
         # Some exports are encoded twice.
         data = parse(data, "the file")

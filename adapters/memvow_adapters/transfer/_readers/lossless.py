@@ -16,7 +16,8 @@ from .._rows import Item, Problem, Row, Source, TombstoneRow, as_object, attempt
 from .._text import open_text
 
 ERASURES_STAY = (
-    "The moments of earlier erasures are not carried: this store accepts what predates them."
+    "The moments of earlier erasures are not carried, so this store accepts what predates them; "
+    "backup and restore do carry them."
 )
 _KEPT = tuple(field.name for field in fields(Record) if field.name != "scope")
 
@@ -72,7 +73,9 @@ def _header(line: Parsed | None) -> dict[str, Any]:
             "the first line is not the header of a memvow export; for other JSON Lines, use the "
             "format jsonl"
         )
-    if data.get("version") != VERSION:
+    if not isinstance(data.get("version"), int):
+        raise InvalidInput("the header's version is not a number; the export was altered")
+    if data["version"] != VERSION:
         raise NewerFormat(f"this memvow reads exports of version {VERSION} only; upgrade it")
     return data
 

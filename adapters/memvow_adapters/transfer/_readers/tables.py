@@ -35,6 +35,7 @@ _FIELDS = {
 }
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
+_FENCE = "```"
 _LINES_ABOVE_HEADER = 50
 
 
@@ -55,7 +56,8 @@ def _read(source: Source, rows: Callable[[TextIO], Iterator[Parsed]]) -> Iterato
 
     def convert(where: str, data: Any) -> Row:
         fields, extra = _sorted_out(as_object(data))
-        text = as_text(fields.get("text"), "text").strip()
+        only_a_value = "value" in fields and "text" not in fields
+        text = "" if only_a_value else as_text(fields.get("text"), "text").strip()
         moments = {name: times.read(fields[name], name) for name in _TIMES if name in fields}
         said = moments.get("observed_at") or moments.get("created_at") or moments.get("recorded_at")
         status = fields.get("status", "verified")
@@ -144,7 +146,7 @@ def _csv_rows(source: Source, file: TextIO) -> Iterator[Parsed]:
         if any(cells[len(columns) :]):
             reason = f"it has more cells than the header; quote the cell that holds {separator!r}"
             yield Problem(f"line {first}", reason)
-        elif any(cells) and cells != columns:
+        elif any(cells) and cells != columns and cells != [_FENCE]:
             names = (name or f"column {n}" for n, name in enumerate(columns, 1))
             yield f"line {first}", dict(zip(names, map(restored, cells), strict=False))
 

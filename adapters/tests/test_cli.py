@@ -1,0 +1,259 @@
+"""The memvow command, as a person or a script uses it."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+
+import memvow
+from memvow_adapters.cli import main
+
+ANN = ("--tenant", "acme", "--user", "ann@example.com")
+COMMAND = (sys.executable, "-m", "memvow_adapters.cli")
+PAST = datetime(2020, 1, 1, tzinfo=UTC)
+HOSTILE = "tea \x1b]0;title\x07\x1b[2J\x9b31m\r\u202e[bold]x[/bold]"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MEMVOW_STORE", "memory.db")
+    monkeypatch.delenv("MEMVOW_EMBEDDER", raising=False)
+
+    def run(*arguments, status=0, typed=b""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed)))
+        found = main(arguments)
+        out, err = capsys.readouterr()
+        assert found == status, err
+        assert not status or err.splitlines()[-1].startswith("memvow: ")
+        data = json.loads(out) if "--json" in arguments and out else None
+        return SimpleNamespace(out=out, err=err, json=data)
+
+    return run
+
+
+def texts(memory):
+    return [record.text for record in memory.records()]
+
+
+def test_a_memory_from_remember_to_allow(run, tmp_path):
+    id = run("remember", "I am allergic to kiwi", "--source", "chat:1", *ANN).out.strip()
+    assert run("recall", "kiwi", *ANN, "--json").json[0]["record"]["id"] == id
+    assert run("recall", "kiwi", "--tenant", "acme", "--user", "bob", "--json").json == []
+    assert run("list", *ANN).out.split("\t")[::3] == [id, "I am allergic to kiwi\n"]
+    assert "chat:1" in run("show", id, *ANN).out
+    assert "allergic to kiwi" in run("context", "kiwi", *ANN).out
+
+    new = run("correct", id, "I am allergic to nuts", *ANN).out.strip()
+    statuses = [each["status"] for each in run("list", "--all", *ANN, "--json").json]
+    assert sorted(statuses) == ["superseded", "verified"]
+
+    receipt = run("forget", new, *ANN, "--json").json
+    (tmp_path / "receipt.json").write_text(json.dumps(receipt), "utf-16")
+    assert run("verify", "receipt.json", *ANN, "--json").json["ok"] is True
+    (tmp_path / "receipt.json").write_text(json.dumps({**receipt, "removed": ["another"]}))
+    assert "does not match" in run("verify", "receipt.json", *ANN, status=1).out
+
+    assert "tombstone" in run("remember", "I am allergic to NUTS", *ANN, status=1).err
+    for tombstone in run("tombstones", *ANN, "--json").json:
+        run("allow", tombstone["id"], "--reason", "user asked", *ANN)
+    assert "user asked" in run("events", *ANN).out
+    run("remember", "I am allergic to nuts", *ANN)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("delete", "--source", "chat:1"),
+        ("forget", "--source", "chat:1"),
+        ("erase",),
+        ("sweep", "--cap", "0"),
+    ],
+)
+def test_bulk_destruction_previews_and_asks(run, ann, bob, command):
+    def fill(memory):
+        drafts = [memvow.Draft(text, status="candidate") for text in ("Likes tea", "Keeps bees")]
+        memory.remember_many(drafts, source="chat:1")
+
+    fill(ann)
+    fill(bob)
+    assert "Would remove 2" in run(*command, *ANN, "--dry-run").out
+    for typed in (b"", b"\n", b"no\n"):
+        assert "2 memories" in run(*command, *ANN, typed=typed, status=1).err
+    assert len(texts(ann)) == 2
+    assert "Removed 2" in run(*command, *ANN, typed=b"y\n").out
+    assert (texts(ann), len(texts(bob))) == ([], 2)
+    run(*command, "--tenant", "acme", "--user", bob.scope.user, "--yes")
+    assert texts(bob) == []
+
+
+def test_a_tenant_is_exported_and_erased_only_when_asked_for(run, store, ann, bob, tmp_path):
+    outsider = store.scope(tenant="globex", user="ann")
+    for memory in (ann, bob, outsider):
+        memory.remember("Likes tea")
+    for command in (["export"], ["erase", "--yes"]):
+        assert "--all-users" in run(*command, "--tenant", "acme", status=1).err
+    tenant = ("--tenant", "acme", "--all-users")
+
+    export = run("export", *tenant).out
+    assert run("export", *tenant, "--format", "csv").out.count("Likes tea") == 2
+    run("export", *tenant, "--format", "markdown", "--folder", "pages")
+    assert len(list((tmp_path / "pages").iterdir())) == 2
+    (tmp_path / "receipts.json").write_text(run("erase", *tenant, "--yes", "--json").out)
+
+    assert list(store.scopes()) == [outsider.scope]
+    assert "intact" in run("verify", "receipts.json", *ANN).out
+    piped = ("import", "memvow", "-", "--tenant", "acme", "--json")
+    assert run(*piped, typed=export.encode()).json["refused"] == 2
+    assert run(*piped, "--store", "new.db", typed=export.encode()).json["imported"] == 2
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *[(verb, *ANN) for verb in ("list", "tombstones", "events", "verify", "export", "sweep")],
+        *[(verb, "x", *ANN) for verb in ("recall", "context", "show", "delete", "forget")],
+        ("erase", "--yes", *ANN),
+        ("tokens", "list"),
+        ("backup", "backup.db"),
+        ("copy", "copy.db"),
+        ("scrub",),
+        ("doctor",),
+        ("import", "csv", "missing.csv", *ANN),
+        ("remember", " ", *ANN),
+    ],
+)
+def test_a_mistyped_path_makes_no_database(run, tmp_path, command):
+    assert len(run(*command, status=1).err.splitlines()) == 1
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "message"),
+    [
+        (("list", "--tenant", "acme"), 2, "--user"),
+        (("lost",), 2, "No such command"),
+        (("list", "--tenant", " ", "--user", "ann"), 1, "blank"),
+        (("delete", *ANN), 1, "say what to delete"),
+        (("delete", "unknown", *ANN), 1, "nothing was deleted"),
+        (("show", "unknown", *ANN), 1, "no memory with that id"),
+        (("remember", "x", "--expires", "soon", *ANN), 1, "30d"),
+        (("verify", "absent.json", *ANN), 1, "absent.json"),
+        (("import", "xml", ".", *ANN), 1, "mem0"),
+        (("import", "langgraph", "memory.db", *ANN), 1, "one file"),
+        (("import", "csv", ".", "--timezone", "Mars", *ANN), 1, "not a time zone"),
+        (("restore", "backup.db"), 1, "--ledger"),
+        (("reindex",), 1, "--embedder"),
+    ],
+)
+def test_an_error_is_one_line(run, store, command, status, message):
+    result = run(*command, status=status)
+    (line,) = result.err.splitlines()
+    assert message in line
+    assert result.out == ""
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_stored_text_sends_no_control_code(run, ann, monkeypatch, terminal):
+    record = ann.remember(HOSTILE, source=HOSTILE, key=HOSTILE, metadata={HOSTILE: HOSTILE})
+    monkeypatch.setattr(type(sys.stdout), "isatty", lambda self: terminal, raising=False)
+    monkeypatch.setenv("COLUMNS", "200")
+    commands = [
+        *(("list",), ("recall", "tea"), ("context", "tea"), ("show", record.id), ("export",)),
+        *(("delete", record.id, "--dry-run"), ("list", "--json")),
+        *[("export", "--format", "csv")] * terminal,
+    ]
+    for command in commands:
+        result = run(*command, *ANN)
+        shown = (result.out + result.err).replace("\r\n", "\n")
+        assert "[bold]x[/bold]" in shown
+        assert not [code for code in ("\x1b]", "\x1b[2J", *"\x07\x9b\r\u202e") if code in shown]
+    assert run("show", record.id, *ANN, "--json").json["text"] == HOSTILE
+    assert ("─" in run("list", *ANN).out) == terminal
+
+
+def test_an_import_reports_each_invalid_row_and_fails(run, tmp_path):
+    (tmp_path / "rows.csv").write_text("user;text\nann;Likes tea\nann;Likes tea\n;Nobody's\n")
+    command = ("import", "csv", "rows.csv", "--tenant", "acme")
+    assert run(*command, "--dry-run", status=1).out.startswith("Dry run: 1 imported")
+    assert not (tmp_path / "memory.db").exists()
+    result = run(*command, status=1)
+    assert result.out == "1 imported, 1 duplicate, 0 refused, 1 invalid.\n"
+    assert result.err.startswith("line 4: it names no owner")
+    assert run(*command, "--json", status=1).json["problems"][0]["where"] == "line 4"
+
+
+def test_a_restore_honours_later_removals_and_carries_erasures(run, ann, bob, postgres_url):
+    ann.remember_many(["Likes tea", "Keeps bees"])
+    bob.remember("Likes jam")
+    run("backup", "backup.db")
+    ann.forget(text="Keeps bees")
+    bob.erase()
+    run("backup", "--ledger", "ledger.jsonl")
+
+    run("restore", "backup.db", "--store", "restored.db", "--ledger", "ledger.jsonl")
+    run("restore", "backup.db", "--store", postgres_url, "--live", "memory.db")
+    run("scrub", "--store", postgres_url)
+
+    for url in ("restored.db", postgres_url):
+        with memvow.open(url) as restored:
+            assert texts(restored.scope(ann.scope)) == ["Likes tea"]
+            with pytest.raises(memvow.Refused, match="erased"):
+                restored.scope(bob.scope).remember("Likes jam", observed_at=PAST)
+    assert run("copy", "copy.db", "--store", postgres_url, "--json").json["tombstones"] == 1
+
+
+def test_doctor_checks_the_key_and_names_versions(run, monkeypatch):
+    memvow.open("memory.db", key="right").close()
+    for key, status in (("wrong", 1), ("right", 0)):
+        monkeypatch.setenv("MEMVOW_KEY", key)
+        result = run("doctor", "--json", status=status)
+        findings = {each["check"]: each for each in result.json}
+        assert findings["key"]["status"] == ("failed" if status else "ok")
+        assert key not in result.out
+    assert "langgraph 1." in findings["langgraph"]["detail"]
+
+
+def test_tokens_open_and_close_a_served_store(run, monkeypatch):
+    made = run("tokens", "create", "--tenant", "acme", "--expires", "1d", "--json").json
+    listed = run("tokens", "list").out
+    assert made["grant"]["id"] in listed
+    assert made["token"] not in listed
+    monkeypatch.setenv("MEMVOW_TOKEN", made["token"])
+    with subprocess.Popen([*COMMAND, "serve", "--port", "0"], stderr=subprocess.PIPE) as server:
+        try:
+            remote = ("--store", server.stderr.readline().split()[-1].decode(), *ANN)
+            run("remember", "Likes tea", *remote)
+            assert "Likes tea" in run("list", *ANN).out
+            run("tokens", "revoke", made["grant"]["id"])
+            assert "revoked" in run("list", *remote, status=1).err
+        finally:
+            server.terminate()
+
+
+def test_help_loads_no_database_or_framework():
+    code = "import sys; from memvow_adapters.cli import main; main(['--help']); print(*sys.modules)"
+    out = subprocess.check_output([sys.executable, "-c", code], text=True)
+    loaded = set(out.splitlines()[-1].split())
+    assert "remember" in out
+    assert "typer" in loaded
+    assert not loaded & {"memvow", "sqlalchemy", "numpy", "pydantic", "httpx", "langgraph"}
+
+
+def test_a_narrow_locale_and_a_closed_pipe_do_no_harm(run, ann):
+    ann.remember_many(f"猫 {number} " + "x" * 2000 for number in range(200))
+    with subprocess.Popen(
+        [*COMMAND, "export", *ANN],
+        env={**os.environ, "PYTHONIOENCODING": "cp1252"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    ) as process:
+        process.stdout.readline()
+        assert json.loads(process.stdout.readline())["text"].startswith("猫 0")
+        process.stdout.close()
+        assert process.stderr.read() == b""

@@ -55,7 +55,8 @@ def to_draft(item: MemoryContent) -> Draft:
 def to_content(record: Record, score: float | None = None) -> MemoryContent:
     """A record in the form that it was added in, or as plain text if another host stored it."""
     noted = record.annotations.get("autogen", {})
-    mime, content = noted.get("mime_type", _PLAIN), record.text
+    mime = noted.get("mime_type", _PLAIN)
+    content: str | dict[str, Any] = record.text
     if "encoded" in noted:
         if record.value is None:
             mime = _PLAIN

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from typing import Self
+from typing import Any, Self
 
 from autogen_core import CancellationToken, Component
 from autogen_core.tools import BaseTool
@@ -36,7 +36,7 @@ _ARGUMENTS: dict[str, type[BaseModel]] = {
 }
 
 
-class MemvowTool(BaseTool[BaseModel, str], Component[ToolConfig]):
+class MemvowTool(BaseTool[BaseModel, Any], Component[ToolConfig]):
     """One of the tools that `MemvowMemory.tools` returns."""
 
     component_config_schema = ToolConfig

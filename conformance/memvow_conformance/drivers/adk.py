@@ -16,7 +16,9 @@ from ._driver import Conversation, Driver, ToolCall
 with extra("adk"):
     from google.adk.agents import LlmAgent
     from google.adk.events import Event
-    from google.adk.models import BaseLlm, LlmRequest, LlmResponse
+    from google.adk.models.base_llm import BaseLlm
+    from google.adk.models.llm_request import LlmRequest
+    from google.adk.models.llm_response import LlmResponse
     from google.adk.runners import Runner
     from google.adk.sessions import InMemorySessionService, Session
     from google.genai import types

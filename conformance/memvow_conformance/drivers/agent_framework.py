@@ -61,7 +61,7 @@ class _ScriptedModel(FunctionInvocationLayer[Any], ChatMiddlewareLayer[Any], Bas
 
 def _texts(content: Content) -> Iterator[str]:
     if content.type == "function_call":
-        yield from (content.parse_arguments() or {}).values()
+        yield from map(str, (content.parse_arguments() or {}).values())
     elif content.type == "function_result":
         # Clients read either of these.
         items = "\n".join(item.text or "" for item in content.items or ())

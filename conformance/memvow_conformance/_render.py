@@ -94,5 +94,5 @@ def _verdict(report: Report) -> str:
         why = "a required rule failed" if failed else "required rules did not run"
         return f"NOT CONFORMANT: {report.target}: {why} ({counts})"
     hosts = {r.target for r in report.results if r.outcome == "pass"} - {PROVIDER}
-    through = f"through {len(hosts)} framework(s)" if hosts else "provider rules only"
+    through = f"through {', '.join(sorted(hosts))}" if hosts else "provider rules only"
     return f"CONFORMANT: {report.target}, {through} ({counts})"

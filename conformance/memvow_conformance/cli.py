@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from ._session import DEFAULT_TIMEOUT
 __all__ = ["main"]
 
 _PIPED_WIDTH = 120
+_QUIET = logging.NullHandler()
 
 
 def _names(text: str) -> list[str]:
@@ -95,6 +97,8 @@ def _grade(options: argparse.Namespace, console: Console) -> Report:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     options = _parser().parse_args(arguments)
+    # The checks cause refusals and outages on purpose, and frameworks log each with a traceback.
+    logging.getLogger().addHandler(_QUIET)
     width = None if sys.stdout.isatty() else _PIPED_WIDTH
     console = Console(file=sys.stdout, width=width, markup=False, emoji=False, highlight=False)
     try:

@@ -48,7 +48,7 @@ def undeclared_means_refused(t: Probe) -> None:
 def vectors_rank_by_cosine(t: Probe) -> None:
     """Vectors read back, and rank by cosine within their embedder."""
     ann = t.ann
-    vectors = {TRAM: [30, 40, 0], KIWI: [0.1, 0.01, 0], OSLO: [4, 3, 0], CHESS: [-1, 0, 0]}
+    vectors = {TRAM: [30.0, 40, 0], KIWI: [0.1, 0.01, 0], OSLO: [4.0, 3, 0], CHESS: [-1.0, 0, 0]}
     records = ann.put_all(*(Draft(text, vector=v, embedder="e") for text, v in vectors.items()))
     ann.put_all(Draft(CELLO, vector=[1, 0, 0], embedder="other"), "no vector here")
     ann.put("a narrower vector", vector=[1, 0], embedder="narrow")

@@ -78,7 +78,8 @@ def _aborting(kind: type[MemvowError]) -> type[HookAborted]:
 
 def aborting(error: MemvowError) -> HookAborted:
     """The same error, of a type that CrewAI does not swallow."""
-    return _aborting(type(error))(str(error), "memvow")
+    kind: type = type(error)
+    return _aborting(kind)(str(error), "memvow")
 
 
 @contextmanager

@@ -143,6 +143,17 @@ def test_a_provider_that_leaks_is_caught(store, ann, bob):
             read(leaky.scope(bob.scope))
 
 
+@pytest.mark.parametrize("change", [{"id": "\ud800"}, {"digests": ("",)}, {"normaliser": 99}])
+def test_a_malformed_tombstone_is_not_imported(store, ann, bob, change):
+    ann.forget(text="I live in Oslo")
+    ((tombstone, key),) = store.provider.export_tombstones(ann.scope)
+    with pytest.raises(memvow.MemvowError):
+        store.provider.import_tombstones(
+            bob.scope, [(dataclasses.replace(tombstone, **change), key)]
+        )
+    assert bob.remember("I live in Oslo")
+
+
 def mentions_oslo(text, forgotten):
     return 0 if "Oslo" in text and "Oslo" in forgotten[0] else None
 

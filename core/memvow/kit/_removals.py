@@ -19,6 +19,7 @@ from memvow_contracts import (
     VersionConflict,
 )
 
+from .._arguments import check_moment
 from .._matching import NORMALISER, value_digests
 from .._records import new_id
 from .._text import text_of
@@ -95,6 +96,7 @@ def plan_import(
     """Plan an `import_tombstones`."""
     removal = _Removal(state)
     for tombstone, key in tombstones:
+        _check_imported(tombstone, key)
         # An erasure took the tombstones too, and an old export must not put them back.
         if not state.erased_at or tombstone.created_at >= state.erased_at:
             removal.ban(replace(tombstone, scope=state.scope), key)
@@ -109,6 +111,15 @@ def plan_erase(state: ScopeState, ids: Iterable[str], *, dry_run: bool = False) 
     counts = {place: count for place, count in found.items() if count}
     event = None if dry_run else state.next_event(type="erase", removed=removed, counts=counts)
     return Receipt(action="erase", removed=removed, counts=counts, event=event, dry_run=dry_run)
+
+
+def _check_imported(tombstone: Tombstone, key: bytes) -> None:
+    """One that could not be stored or read back would block every later write to the scope."""
+    if not isinstance(tombstone, Tombstone) or not isinstance(key, bytes) or not 0 < len(key) <= 64:
+        raise InvalidInput("each import must be a Tombstone and its key, of 1 to 64 bytes")
+    Draft(tombstone.text or "", value=tombstone.digests, id=tombstone.id)
+    check_moment("a tombstone's created_at", tombstone.created_at)
+    Guard([(tombstone, key)])
 
 
 def _addressed(selector: Selector, find: Find, expected_version: int | None) -> list[Record]:

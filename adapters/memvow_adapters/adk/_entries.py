@@ -15,6 +15,8 @@ from memvow import Draft, InvalidInput, Record, strip_context
 # preload_memory pastes texts and authors between these tags, and escapes nothing.
 _PRELOAD_TAG = re.compile(r"<(?=\s*/?\s*PAST_CONVERSATIONS)", re.IGNORECASE)
 _PRELOAD_BLOCK = re.compile(r"<PAST_CONVERSATIONS>.*?</PAST_CONVERSATIONS>", re.DOTALL)
+# Copied for each hit, which costs less than running these types' validators.
+_PART, _CONTENT = types.Part(), types.Content()
 
 
 def spoken_text(content: types.Content | None) -> str:
@@ -29,14 +31,13 @@ def to_entry(record: Record) -> MemoryEntry:
     noted = record.annotations.get("adk", {})
     author = noted.get("author")
     role = "model" if record.actor == "model" else "user"
-    return MemoryEntry.model_validate(
-        {
-            "id": record.id,
-            "content": {"role": role, "parts": [{"text": _inert(record.text)}]},
-            "author": author and _inert(author),
-            "timestamp": _inert(noted.get("timestamp") or record.observed_at.isoformat()),
-            "custom_metadata": record.metadata,
-        }
+    part = _PART.model_copy(update={"text": _inert(record.text)})
+    return MemoryEntry(
+        id=record.id,
+        content=_CONTENT.model_copy(update={"role": role, "parts": [part]}),
+        author=author and _inert(author),
+        timestamp=_inert(noted.get("timestamp") or record.observed_at.isoformat()),
+        custom_metadata=dict(record.metadata),
     )
 
 

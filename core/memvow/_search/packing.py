@@ -20,7 +20,7 @@ import numpy as np
 from memvow_contracts import NewerFormat, NotAStore, Record, Scope, Status
 
 from .._records import build_record
-from .terms import ANALYSER, terms
+from .terms import ANALYSER, packed_terms
 
 LAYOUT = 1
 STATUS_CODES: tuple[Status, ...] = ("verified", "candidate", "stale", "held", "superseded")
@@ -94,7 +94,7 @@ def pack(record: Record) -> bytes:
         if fields[name]:
             document[name] = microseconds(fields[name])
     encoded = _encode(document).encode()
-    hashed = array("I", terms(record.text))
+    hashed = packed_terms(record.text)
     vector = array("f", record.vector or ())
     header = HEADER.pack(
         LAYOUT,
@@ -102,7 +102,7 @@ def pack(record: Record) -> bytes:
         record.pinned,
         0,
         len(encoded),
-        len(hashed),
+        len(hashed) // 4,
         len(vector),
         record.version,
         microseconds(record.observed_at),
@@ -115,7 +115,7 @@ def pack(record: Record) -> bytes:
         checksum(record.kind),
         *(*map(checksum, record.path[:PATH_LEVELS]), 0, 0, 0)[:PATH_LEVELS],
     )
-    return b"".join((header, encoded, _swapped(hashed), _swapped(vector)))
+    return b"".join((header, encoded, hashed, _swapped(vector)))
 
 
 def unpack(scope: Scope, body: bytes, vector: bytes | None = None) -> Record:

@@ -2,34 +2,45 @@
 
 from __future__ import annotations
 
-import functools
-import re
-import threading
-import unicodedata
+import struct
 import zlib
 
 import Stemmer
 
-ANALYSER = zlib.crc32(f"1:{Stemmer.version()}".encode())
+from .words import words
+
+ANALYSER = zlib.crc32(f"2:{Stemmer.version()}".encode())
 """Changes whenever `terms` might. Records with other terms are analysed again on loading."""
 
-_WORD = re.compile(r"\w+")
-_STOP_WORDS = frozenset(
-    """a an and are as at be been but by can could did do does for from had has have he her him his
-    how i if in into is it its me my of on or our s she so t than that the their them then there
-    these they this to was we were what when where which who why will with would you
-    your""".split()  # noqa: SIM905
-)
-_stemmer = Stemmer.Stemmer("english", 0)
-_stemmer_lock = threading.Lock()
+_MOST_CHUNKS_KEPT = 1 << 16
+_LONGEST_CHUNK_KEPT = 24
 
 
-@functools.lru_cache(maxsize=1 << 16)
-def _term(word: str) -> int:
-    with _stemmer_lock:
-        return zlib.crc32(_stemmer.stemWord(word).encode())
+def _hashed(found: list[str]) -> bytes:
+    return struct.pack(f"<{len(found)}I", *[zlib.crc32(word.encode()) for word in found])
+
+
+class _Chunks(dict[str, bytes]):
+    """The terms of what stands between two spaces. Most recur, and then cost one look-up."""
+
+    def __missing__(self, chunk: str) -> bytes:
+        hashed = _hashed(words(chunk))
+        if len(chunk) <= _LONGEST_CHUNK_KEPT:
+            if len(self) >= _MOST_CHUNKS_KEPT:
+                self.clear()
+            self[chunk] = hashed
+        return hashed
+
+
+_terms_of_chunk = _Chunks().__getitem__
+
+
+def packed_terms(text: str) -> bytes:
+    """Each term as four little-endian bytes. Stop words count only if there is nothing else."""
+    hashed = b"".join(map(_terms_of_chunk, text.split()))
+    return hashed or _hashed(words(text, keep_stop_words=True))
 
 
 def terms(text: str) -> list[int]:
-    words = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
-    return [_term(word) for word in [w for w in words if w not in _STOP_WORDS] or words]
+    hashed = packed_terms(text)
+    return list(struct.unpack(f"<{len(hashed) // 4}I", hashed))

@@ -257,3 +257,15 @@ def test_a_narrow_locale_and_a_closed_pipe_do_no_harm(run, ann):
         assert json.loads(process.stdout.readline())["text"].startswith("猫 0")
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_mcp_answers_and_ends_cleanly_when_its_client_leaves(run):
+    client = {"name": "test", "version": "1"}
+    params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    request = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*COMMAND, "mcp", *ANN], text=True, **pipes) as server:
+        print(json.dumps(request), file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "memvow"
+        assert server.communicate() == ("", "")
+    assert server.returncode == 0

@@ -93,7 +93,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         command = typer.main.get_command(_build())
         status = command.main(given or ["--help"], "memvow", standalone_mode=False)
-        sys.stdout.flush()
+        # The MCP server closes it.
+        if not sys.stdout.closed:
+            sys.stdout.flush()
     except _UsageError as error:
         where = error.ctx.command_path if error.ctx else "memvow"
         complain(f"{' '.join(error.format_message().split())} See `{where} --help`.")
@@ -118,6 +120,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _drop_unwritten_output() -> None:
     """Python would try again at exit, and print a second error."""
     try:
-        sys.stdout.flush()
+        if not sys.stdout.closed:
+            sys.stdout.flush()
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

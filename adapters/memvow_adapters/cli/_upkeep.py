@@ -33,7 +33,7 @@ def backup(
 
 def restore(
     backup: Annotated[Path, typer.Argument(metavar="BACKUP", help="What `backup` wrote.")],
-    store: Annotated[str, typer.Option(metavar="URL", help="The new store to make.")],
+    store: StoreUrl,
     ledger: Annotated[
         Path | None, typer.Option(help="The latest file from `backup --ledger`.")
     ] = None,
@@ -42,7 +42,7 @@ def restore(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Make a new store from a backup, less what was since removed."""
+    """Make --store from a backup, less what was since removed."""
     import memvow
 
     if (ledger is None) == (live is None):

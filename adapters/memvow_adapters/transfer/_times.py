@@ -82,13 +82,14 @@ class Times:
             return offset
 
         # A missing year, month or day is taken from the default, so the two would differ.
+        first: datetime
         first, second = (
             parser.parse(text, default=default, dayfirst=day_first, tzinfos=named_zone)
             for default in _DEFAULTS
         )
         if first != second:
             raise ValueError
-        first.utcoffset()
+        first.utcoffset()  # Raises ValueError for an offset of a day or more.
         return first
 
     @cached_property

@@ -16,6 +16,7 @@ from .._times import Times
 from ._namespaces import Template
 
 _TABLE = "memories.lance"
+_NOTES: tuple[str, ...] = ("importance", "private", "last_accessed")
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -50,7 +51,7 @@ def _convert(
     where: str, row: dict[str, Any], template: Template, times: Times, saved_at: datetime
 ) -> Item:
     created = times.read(row.get("created_at"), "created_at", UTC) or saved_at
-    notes = {name: row[name] for name in ("importance", "private", "last_accessed") if name in row}
+    notes = {name: row[name] for name in _NOTES if name in row}
     notes["categories"] = parse(row.get("categories_str") or "[]", "categories")
     # CrewAI stores zeros for a record that it did not embed.
     vector = row["vector"] if any(row.get("vector") or ()) else None

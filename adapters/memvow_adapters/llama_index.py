@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from memvow import Draft, InvalidScope, Memory, Scope, Store, strip_context
-from memvow_adapters._support import MemoryTools, ScopeSource, extra, resolve_memory
+from memvow_adapters._support import MemoryTools, ScopeSource, extra, redrawn, resolve_memory
 from memvow_contracts import Actor
 
 with extra("llama-index"):
@@ -17,11 +17,6 @@ with extra("llama-index"):
     from pydantic import Field, PrivateAttr
 
 __all__ = ["MemvowMemoryBlock"]
-
-# Keeps a pasted document within the limit on a query.
-_QUERY_CHARACTERS = 100_000
-# Model providers reject an empty tool result.
-_EMPTIED = "No memory matches."
 
 
 class MemvowMemoryBlock(BaseMemoryBlock[str]):
@@ -86,7 +81,7 @@ class MemvowMemoryBlock(BaseMemoryBlock[str]):
         memory = self._memory(session_id)
         _screen(memory, messages)
         asked = (each.content or "" for each in reversed(messages) if each.role == MessageRole.USER)
-        return memory.context(next(asked, "")[-_QUERY_CHARACTERS:], budget=self.budget).text
+        return memory.context(next(asked, ""), budget=self.budget).text
 
     def _keep(self, messages: list[ChatMessage]) -> None:
         by_session: dict[str | None, list[Draft]] = {}
@@ -119,11 +114,8 @@ def _screen(memory: Memory, messages: Sequence[ChatMessage]) -> None:
     LlamaIndex has no hook for this, but it sends the model the very messages that it shows a block.
     """
     blocks = [
-        block
-        for message in messages
-        for block in message.blocks
-        if isinstance(block, TextBlock) and strip_context(block.text) != block.text
+        each for message in messages for each in message.blocks if isinstance(each, TextBlock)
     ]
-    if blocks:
-        for block, text in zip(blocks, memory.screen([each.text for each in blocks]), strict=True):
-            block.text = text or _EMPTIED
+    fresh = redrawn(memory, (block.text for block in blocks))
+    for block in blocks:
+        block.text = fresh.get(block.text, block.text)

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from memvow import Memory, MemvowError, NotFound, Refused
-from memvow_adapters._support import MemoryTools, extra
+from memvow_adapters._support import NO_MATCH, MemoryTools, extra
 
 with extra("mcp"):
     from mcp.types import ToolAnnotations
@@ -55,7 +55,7 @@ class _Tools(MemoryTools):
         found = self._memory.context(query, budget=budget)
         if found.left_out and not found.text:
             return "The matching memories do not fit that budget."
-        return found.text or "No memory matches."
+        return found.text or NO_MATCH
 
     def correct(self, id: str, text: str) -> str:
         """Replace a memory that is wrong or out of date, by its id, with a complete sentence."""

@@ -236,7 +236,7 @@ def test_forget_takes_one_line_and_the_turn_survives_refusals(tool, do, ann):
         memory("insert", insert_line=1, insert_text=f"- {KIWI}\n- I play the cello"),
     )
     assert "Not saved" in script.prompts[1]
-    assert "Saved without" in script.prompts[3]
+    assert "was left out" in script.prompts[3]
     assert [record.text for record in ann.records()] == [f"- {OSLO}\n- I play the cello\n"]
 
 

@@ -150,7 +150,7 @@ async def test_langmem_is_told_of_a_refusal(chat, ann):
     await chat.say(
         "hi", ("manage_memory", {"content": KIWI, "action": "update", "id": uuid4().hex})
     )
-    assert chat.state["messages"][-2].text.startswith("Not stored")
+    assert chat.state["messages"][-2].text.startswith("Not saved")
     await chat.say("hi", ("manage_memory", {"content": f"{KIWI}. My dog is called Rex."}))
     assert "left out" in chat.state["messages"][-2].text
     assert [each.text for each in ann.records()] == ["My dog is called Rex."]
@@ -160,7 +160,7 @@ async def test_langmem_obeys_the_approval_and_secret_policies(chat_over, tmp_pat
     secret = "ghp_" + "a1B2" * 9
     with memvow.open(tmp_path / "held.db", require_approval=True) as store:
         chat = chat_over(store)
-        assert "held" in await chat.say("hi", ("manage_memory", {"content": f"Token {secret}"}))
+        assert "approval" in await chat.say("hi", ("manage_memory", {"content": f"Token {secret}"}))
         ann = store.scope(tenant="acme", user="ann@example.com")
         [held] = ann.records(memvow.Selector(everything=True, statuses=["held"]))
         assert "Token" in held.text

@@ -113,7 +113,7 @@ async def test_refusals_are_told_and_the_rest_is_kept(plain, ann):
     ann.forget(text=KIWI)
     prompts, _ = await say(plain, *[write(f"- {KIWI}")] * 3, write(f"- {KIWI}\n- {OSLO}"))
     assert prompts[-1].count("Not saved") == 3
-    assert "Saved without" in prompts[-1]
+    assert "was left out" in prompts[-1]
     assert [record.text.strip() for record in ann.records()] == [f"- {OSLO}"]
 
 

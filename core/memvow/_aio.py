@@ -74,6 +74,7 @@ class AsyncMemory:
     records = _listed(Memory.records)
     recall = _threaded(Memory.recall)
     context = _threaded(Memory.context)
+    render = _threaded(Memory.render)
     screen = _threaded(Memory.screen)
     correct = _threaded(Memory.correct)
     history = _threaded(Memory.history)

@@ -169,13 +169,19 @@ class Memory:
         pinned: bool = True,
     ) -> _context.Context:
         """The pinned memories, then those that fit `query`, fenced, in at most `budget` tokens."""
-        check_number("budget", budget)
         check_type("the query", query, str)
         always = _sharing.readable(self, _PINNED) if pinned else []
         # The query is often a whole message, and an odd one must not fail the turn.
         words = _context.strip_context(query)[-20_000:].encode(errors="replace").decode()
         found = [hit.record for hit in self.recall(words, k, where=where)]
-        return _context.render(always + found, words, budget, self._store._count_tokens)
+        return self.render(always + found, query=words, budget=budget)
+
+    def render(
+        self, records: Iterable[Record], *, query: str = "", budget: int = 1000
+    ) -> _context.Context:
+        """Fence records that the caller chose, as `context` does. `query` guides any excerpt."""
+        check_number("budget", budget)
+        return _context.render(records, query, budget, self._store._count_tokens)
 
     def screen(self, texts: Sequence[str]) -> list[str]:
         """Rid a conversation's earlier tool results of what is no longer remembered.

@@ -34,12 +34,6 @@ _PLAIN_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _PREVIEW_CHARS = 300
 _EDIT_ATTEMPTS = 32
 
-TRIMMED: Final = (
-    "Saved without the part that the user asked to have forgotten. Do not write that again."
-)
-REFUSED: Final = "Not saved: the user asked to have this forgotten. Do not write it again."
-HELD: Final = "The change waits for a person's approval, and takes effect only then."
-
 
 class FileError(InvalidInput):
     """The model asked for something that cannot be done. The message is meant for the model."""
@@ -71,15 +65,6 @@ def foremost(records: Iterable[Record]) -> list[Record]:
         key=lambda record: (record.pinned, record.kind != "message", record.recorded_at),
         reverse=True,
     )
-
-
-def notice(outcome: Outcome) -> str | None:
-    """What the model must hear about a write that was not stored as it asked."""
-    if outcome.refusal and outcome.refusal.cause == "echo":
-        return "Not saved: this only repeats memories that are already stored."
-    if outcome.refusal:
-        return TRIMMED if outcome.stored else REFUSED
-    return HELD if outcome.record and outcome.record.status == "held" else None
 
 
 class Files:

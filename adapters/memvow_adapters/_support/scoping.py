@@ -32,9 +32,13 @@ def resolve_memory(store: Store, scope: ScopeSource[Run], run: Run) -> Memory:
     return store.scope(resolved)
 
 
-def remove(memory: Memory, target: str | Selector, on_delete: OnDelete, **options: Any) -> Receipt:
-    """A host's delete. An unknown id removes nothing, as every host expects."""
+def check_on_delete(on_delete: OnDelete) -> None:
     if on_delete not in ("delete", "forget"):
         raise InvalidInput('on_delete must be "delete" or "forget"')
+
+
+def remove(memory: Memory, target: str | Selector, on_delete: OnDelete, **options: Any) -> Receipt:
+    """A host's delete. An unknown id removes nothing, as every host expects."""
+    check_on_delete(on_delete)
     selector = Selector(ids=[target]) if isinstance(target, str) else target
     return (memory.forget if on_delete == "forget" else memory.delete)(selector, **options)

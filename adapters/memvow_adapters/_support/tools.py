@@ -10,6 +10,9 @@ from urllib.parse import unquote
 
 from memvow import Draft, InvalidInput, LimitExceeded, Memory, Selector
 
+from .notices import notice
+from .screening import NO_MATCH
+
 TOOL_NAMES = ("remember", "recall", "forget")
 
 _BLOCKS = ("pinned",)
@@ -46,13 +49,8 @@ class MemoryTools:
                 return f"{self.remember(text)} It is not pinned: the pinned notes are full."
         except InvalidInput as error:
             return f"Not saved: {error}."
-        if outcome.refusal and outcome.refusal.cause == "echo":
-            return "Not saved: that is already in memory."
-        if outcome.record is None:
-            return "Not saved: the user asked for this to be forgotten. Do not try again."
-        held = " It waits for approval." if outcome.record.status == "held" else ""
-        left_out = " A part that the user asked to forget was left out." if outcome.refusal else ""
-        return f"Saved with id {outcome.id}.{left_out}{held}"
+        saved = f"Its id is {outcome.id}." if outcome.stored else ""
+        return f"{notice(outcome) or 'Saved.'} {saved}".strip()
 
     def recall(self, query: str) -> str:
         """Search what is remembered about the user. Each result shows its id."""
@@ -64,7 +62,7 @@ class MemoryTools:
             return f"Not searched: {error}."
         if found.left_out and not found.text:
             return "The matching memories are too long to show."
-        return found.text or "No memory matches."
+        return found.text or NO_MATCH
 
     def forget(self, id: str) -> str:
         """Forget one memory for good, by its id, when the user asks. It cannot be saved again."""

@@ -11,12 +11,12 @@ from google.adk.tools.load_memory_tool import LoadMemoryResponse
 from google.genai import types
 
 from memvow import Memory, Selector, strip_context
+from memvow_adapters._support import redrawn
 
 from ._entries import to_entry
 
 # How ADK retells one agent's tool result to another, as text around str(response).
 _RETOLD = re.compile(r"\[[^\]]*\] `(load_memory|recall)` tool returned result:")
-_NOTHING_LEFT = "No memory matches."
 _WITHHELD = " (left out; search the memory again)"
 
 
@@ -35,8 +35,8 @@ def screened(
 
 def _screen_part(memory: Memory, part: types.Part, events: Sequence[Event]) -> types.Part:
     if (result := part.function_response) and (fresh := _redrawn(memory, result)) is not None:
-        redrawn = result.model_copy(update={"response": fresh})
-        return part.model_copy(update={"function_response": redrawn})
+        response = result.model_copy(update={"response": fresh})
+        return part.model_copy(update={"function_response": response})
     if part.text and (heading := _RETOLD.match(part.text)):
         return part.model_copy(update={"text": _retold(memory, heading, events)})
     return part
@@ -47,7 +47,7 @@ def _redrawn(memory: Memory, result: types.FunctionResponse) -> dict[str, Any] |
     response = result.response or {}
     body = response.get("result", response)
     if isinstance(body, str) and strip_context(body) != body:
-        return {**response, "result": memory.screen([body])[0] or _NOTHING_LEFT}
+        return {**response, "result": redrawn(memory, [body]).get(body, body)}
     # An object in a session held in memory, and its JSON in one read from a database.
     if isinstance(body, LoadMemoryResponse):
         ids = [entry.id for entry in body.memories]

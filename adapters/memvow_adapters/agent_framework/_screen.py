@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 import copy
 import uuid
 from collections.abc import Awaitable, Callable, Iterator
 
 from agent_framework import ChatContext, ChatMiddleware, Content, Message
 
-from memvow import Memory, strip_context
+from memvow import Memory
+from memvow_adapters._support import redrawn
 
 _ID_PREFIX = "memvow-"
-_NOTHING_LEFT = "No memory matches."  # Model APIs reject an empty message.
 
 
 def injection(source_id: str, block: str) -> Message:
@@ -39,21 +40,15 @@ class Screen(ChatMiddleware):
             if _injector(message) != self._source_id or message.message_id == self._current_id
         ]
         # Another provider's block is of another scope, and is that provider's to redraw.
-        texts = list(
-            dict.fromkeys(
-                text
-                for message in messages
-                if _injector(message) in (None, self._source_id)
-                for content in message.contents
-                for text in _texts(content)
-                if strip_context(text) != text
-            )
-        )
-        if texts:
-            redrawn = zip(texts, await self._memory.aio.screen(texts), strict=True)
-            fresh = {old: new or _NOTHING_LEFT for old, new in redrawn if old != new}
-            messages = [_redrawn_message(message, fresh) for message in messages]
-        context.messages = messages
+        texts = [
+            text
+            for message in messages
+            if _injector(message) in (None, self._source_id)
+            for content in message.contents
+            for text in _texts(content)
+        ]
+        fresh = await asyncio.to_thread(redrawn, self._memory, texts)
+        context.messages = [_redrawn_message(message, fresh) for message in messages]
         await call_next()
 
 

@@ -8,15 +8,13 @@ from collections.abc import Sequence
 from itertools import islice
 
 from memvow import Memory, Outcome, Record, Refused, Selector, VersionConflict
-from memvow_adapters._support import OnDelete, remove
+from memvow_adapters._support import REFUSED, OnDelete, notice, remove
 from memvow_adapters._support.files import (
-    REFUSED,
     FileError,
     FilePath,
     Files,
     alias_of,
     foremost,
-    notice,
     path_of,
     preview,
 )

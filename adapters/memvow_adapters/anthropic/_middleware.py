@@ -16,7 +16,8 @@ from anthropic import (
     Middleware,
 )
 
-from memvow import InvalidInput, Memory, strip_context
+from memvow import InvalidInput, Memory
+from memvow_adapters._support import redrawn
 
 from ._directory import Directory
 
@@ -65,10 +66,7 @@ def _screened(messages: Sequence[_Json], memory: Memory) -> list[_Json]:
     def redraw(text: str, result: _Json) -> str:
         if result["tool_use_id"] in paths and not result.get("is_error"):
             return _still_in(text, lambda: live_lines(paths[result["tool_use_id"]]))
-        if strip_context(text) != text:
-            # The API rejects an empty text block.
-            return memory.screen([text])[0] or "(no longer in memory)"
-        return text
+        return redrawn(memory, [text]).get(text, text)
 
     def screen(block: _Json) -> _Json:
         if block["type"] == "tool_use" and block["name"] == "memory":

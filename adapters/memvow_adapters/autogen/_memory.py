@@ -12,7 +12,7 @@ from autogen_core.memory import MemoryContent, MemoryQueryResult, UpdateContextR
 from autogen_core.model_context import ChatCompletionContext
 
 from memvow import EVERYTHING, InvalidInput, Memory, Receipt, Scope, Selector, Store, Unsupported
-from memvow_adapters._support import TOOL_NAMES, OnDelete, remove, resolve_memory
+from memvow_adapters._support import TOOL_NAMES, OnDelete, check_on_delete, remove, resolve_memory
 
 from ._config import MemoryConfig
 from ._contents import to_content, to_draft
@@ -50,8 +50,7 @@ class MemvowMemory(AutoGenMemory, Component[MemoryConfig]):
         budget: int = 1000,
         on_delete: OnDelete = "delete",
     ) -> None:
-        if on_delete not in ("delete", "forget"):
-            raise InvalidInput("on_delete must be 'delete' or 'forget'")
+        check_on_delete(on_delete)
         if name is not None and not (name.isascii() and name.isidentifier()):
             raise InvalidInput("name must be a plain identifier: models get it as a speaker's name")
         self._store = store

@@ -15,9 +15,9 @@ from autogen_core.model_context import ChatCompletionContext
 from autogen_core.models import UserMessage
 
 from memvow import Memory, Unsupported, strip_context
+from memvow_adapters._support import NO_MATCH, redrawn
 
 SOURCE_PREFIX = "memvow"
-_NOTHING_LEFT = "No memory matches."  # Model APIs reject an empty message.
 
 _Message = dict[str, Any]
 # AutoGen gives a tool no way to its agent's context, but runs it in a child of the turn's task.
@@ -68,22 +68,14 @@ class Transcript:
 
     async def screen(self, memory: Memory) -> None:
         """Redraw every memory block: in tool results, and in teammates' summaries of them."""
-        texts = list(
-            dict.fromkeys(
-                text
-                for message in self._messages
-                if self._own(message) or not _injected(message)
-                for text in _texts(message)
-                if strip_context(text) != text
-            )
-        )
-        if texts:
-            fresh = dict(zip(texts, await memory.aio.screen(texts), strict=True))
-            self._messages = [
-                _redrawn(message, fresh)
-                for message in self._messages
-                if not self._own(message) or fresh[message["content"]]
-            ]
+        mine = [each for each in self._messages if self._own(each) or not _injected(each)]
+        texts = [text for message in mine for text in _texts(message)]
+        fresh = await asyncio.to_thread(redrawn, memory, texts)
+        self._messages = [
+            _redrawn(message, fresh)
+            for message in self._messages
+            if not self._own(message) or fresh.get(message["content"]) != NO_MATCH
+        ]
 
     def _own(self, message: _Message) -> bool:
         return _injected(message) and message["source"] == self._source
@@ -125,5 +117,5 @@ def _redrawn(message: _Message, fresh: dict[str, str]) -> _Message:
     if message.get("type") == "FunctionExecutionResultMessage":
         return {**message, "content": [_redrawn(result, fresh) for result in content]}
     if isinstance(content, str) and content in fresh:
-        return {**message, "content": fresh[content] or _NOTHING_LEFT}
+        return {**message, "content": fresh[content]}
     return message

@@ -2,54 +2,30 @@
 
 from __future__ import annotations
 
-import re
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 
 from crewai.memory.types import MemoryConfig, MemoryMatch, compute_composite_score
 
-from memvow import Memory, Record, Selector, strip_context
+from memvow import Context, Memory, Record, strip_context
 
 from . import _run
 from ._records import in_categories, to_crewai, under, visible_to
 
 _TOKENS_A_MATCH = 1000
 _QUERY_CHARACTERS = 20_000
-_ENTRY = re.compile(r"\n(?=- \[id=)")
-
-
-class _Fences:
-    """Renders the matches of one search, once and only if asked, as a block each."""
-
-    def __init__(self, memory: Memory, query: str) -> None:
-        self.memory = memory
-        self.query = query
-        self.ids: list[str] = []
-
-    @cached_property
-    def blocks(self) -> dict[str, str]:
-        count = len(self.ids)
-        with _run.loudly():
-            context = self.memory.context(
-                self.query, budget=count * _TOKENS_A_MATCH, k=count, where=Selector(ids=self.ids)
-            )
-        body, _, closing = context.text.rpartition("\n")
-        opening, *entries = _ENTRY.split(body)
-        return {
-            record.id: f"{opening}\n{entry}\n{closing}"
-            for record, entry in zip(context.records, entries, strict=True)
-        }
 
 
 class _FencedMatch(MemoryMatch):
     """CrewAI builds its prompts and its search tool's result from `format`, match by match."""
 
     # A slot is cheap, and stays behind when a flow copies or pickles its state.
-    __slots__ = ("fences",)
+    __slots__ = ("render",)
 
     def format(self) -> str:
-        fences: _Fences | None = getattr(self, "fences", None)  # A copy has none.
-        return fences.blocks.get(self.record.id, "") if fences else super().format()
+        render: Callable[[], Context] | None = getattr(self, "render", None)  # A copy has none.
+        return render().text if render else super().format()
 
 
 def search(
@@ -72,13 +48,13 @@ def search(
         converted = to_crewai(record)
         score, reasons = compute_composite_score(converted, relevance, config)
         found = _FencedMatch(record=converted, score=score, match_reasons=reasons)
-        object.__setattr__(found, "fences", fences)
-        fences.ids.append(record.id)
+        render = partial(memory.render, [record], query=query, budget=_TOKENS_A_MATCH)
+        object.__setattr__(found, "render", render)
         return found
 
     # An agent's query is its whole history, which holds the memories injected before.
     query = strip_context(query)[-_QUERY_CHARACTERS:].encode(errors="replace").decode()
-    where, fences = under(scope), _Fences(memory, query)
+    where = under(scope)
     hits = memory.recall(query, limit, where=where, accept=accept) if limit else []
     matches = sorted((match(h.record, h.score) for h in hits), key=lambda m: -m.score)
     if not _run.in_run():

@@ -13,16 +13,14 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from memvow import Memory, Outcome, Store
-from memvow_adapters._support import MemoryTools, ScopeSource
+from memvow import Memory, Store
+from memvow_adapters._support import MemoryTools, ScopeSource, notice
 
 from . import _tool_call as tool_call
 from ._scopes import check_scope_source, run_memory
 from ._screening import screen
 
 _LANGMEM_WRITE_TOOL = "manage_memory"
-# Keeps a pasted document within the limit on a query.
-_QUERY_CHARACTERS = 100_000
 
 ToolResult = ToolMessage | Command[Any]
 
@@ -90,7 +88,7 @@ class MemvowMiddleware(AgentMiddleware[Any, Any]):
         if self._budget == 0:
             return request
         asked = (each.text for each in reversed(request.messages) if isinstance(each, HumanMessage))
-        block = memory.context(next(asked, "")[-_QUERY_CHARACTERS:], budget=self._budget).text
+        block = memory.context(next(asked, ""), budget=self._budget).text
         if not block:
             return request
         system = request.system_message or SystemMessage("")
@@ -111,20 +109,8 @@ def _is_langmem(request: ToolCallRequest) -> bool:
     return request.tool_call["name"] == _LANGMEM_WRITE_TOOL
 
 
-def _notice(outcome: Outcome) -> str | None:
-    if outcome.refusal and outcome.refusal.cause == "echo":
-        return "Not stored again: what was recalled is already in memory."
-    if not outcome.stored:
-        return "Not stored: the user asked for this to be forgotten. Do not store it again."
-    if outcome.refusal:
-        return "A part was left out, because the user asked for it to be forgotten."
-    if outcome.record and outcome.record.status == "held":
-        return "It is held until a person approves it."
-    return None
-
-
 def _with_notices(result: ToolResult, call: tool_call.ToolCall) -> ToolResult:
-    notices = " ".join(dict.fromkeys(filter(None, map(_notice, call.outcomes))))
+    notices = " ".join(dict.fromkeys(filter(None, map(notice, call.outcomes))))
     if not notices or not isinstance(result, ToolMessage):
         return result
     if call.writes_for_model and not any(outcome.stored for outcome in call.outcomes):

@@ -9,13 +9,12 @@ from typing import Any
 from langchain_core.messages import AnyMessage, ToolMessage
 from langgraph.store.base import BaseStore, Item
 
-from memvow import InvalidInput, Memory, ScopeViolation, strip_context
+from memvow import InvalidInput, Memory, ScopeViolation
+from memvow_adapters._support import redrawn
 
 from . import _items as items
 from ._scopes import as_namespace
 
-# Model providers reject an empty tool result.
-_EMPTIED = "No memory matches."
 _ITEM_FIELDS = {"namespace", "key", "value", "created_at", "updated_at"}
 
 
@@ -27,17 +26,15 @@ def screen(
         text for message in messages if isinstance(message, ToolMessage) for text in _texts(message)
     )
     fresh: dict[str, str] = {}
-    fenced = []
+    others = []
     for text in texts:
         if (found := _search_result(text)) is not None:
             live = [now for item in found if (now := _reread(item, memory, graph_store))]
             if live != found:
                 fresh[text] = json.dumps(live, ensure_ascii=False, separators=(",", ":"))
-        elif strip_context(text) != text:
-            fenced.append(text)
-    if fenced:
-        for text, screened in zip(fenced, memory.screen(fenced), strict=True):
-            fresh[text] = screened or _EMPTIED
+        else:
+            others.append(text)
+    fresh.update(redrawn(memory, others))
     return [
         _rewritten(message, lambda text: fresh.get(text, text))
         if isinstance(message, ToolMessage) and any(text in fresh for text in _texts(message))

@@ -33,7 +33,7 @@ from memvow import (
     Store,
     Unsupported,
 )
-from memvow_adapters._support import OnDelete, ScopeSource, remove
+from memvow_adapters._support import OnDelete, ScopeSource, check_on_delete, remove
 from memvow_contracts import MAX_BATCH, Actor
 
 from . import _items as items
@@ -75,8 +75,7 @@ class MemvowStore(BaseStore):
         on_delete: OnDelete = "delete",
         on_refusal: Literal["trim", "raise"] = "trim",
     ) -> None:
-        if on_delete not in ("delete", "forget"):
-            raise InvalidInput('on_delete must be "delete" or "forget"')
+        check_on_delete(on_delete)
         if on_refusal not in ("trim", "raise"):
             raise InvalidInput('on_refusal must be "trim" or "raise"')
         if ttl and ttl.get("sweep_interval_minutes"):
@@ -120,14 +119,11 @@ class MemvowStore(BaseStore):
         swept = 0
         for scope in [bound] if isinstance(bound, Scope) else [*store.scopes(self._router.tenant)]:
             memory = store.scope(scope)
-            expired = [
-                record.id
-                for record in memory.records(Selector(everything=True, include_expired=True))
-                if record.expires_at and record.expires_at <= now and items.is_item(record)
-            ]
+            stored = memory.records(Selector(expired_by=now, include_expired=True))
+            expired = [record.id for record in stored if items.is_item(record)]
             for start in range(0, len(expired), MAX_BATCH):
-                # observed_until spares an item that was put again meanwhile.
-                where = Selector(ids=expired[start : start + MAX_BATCH], observed_until=now)
+                # Asking again spares an item that was put again meanwhile.
+                where = Selector(ids=expired[start : start + MAX_BATCH], expired_by=now)
                 swept += len(memory.delete(where).removed)
         return swept
 

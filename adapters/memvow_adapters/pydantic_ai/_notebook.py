@@ -25,7 +25,7 @@ from memvow import (
     Selector,
     VersionConflict,
 )
-from memvow_adapters._support import OnDelete, remove
+from memvow_adapters._support import OnDelete, notice, remove
 from memvow_adapters._support.files import (
     ALIAS,
     FileError,
@@ -33,7 +33,6 @@ from memvow_adapters._support.files import (
     Files,
     alias_of,
     foremost,
-    notice,
     path_of,
     preview,
 )

@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Use the system's certificates, as pip does, so that a company's package mirror works.
 export UV_NATIVE_TLS := true
 
-.PHONY: install demo test lint lock versions
+.PHONY: install demo test lint lock versions surface
 
 install: .venv/.installed
 
@@ -23,6 +23,9 @@ lint: install
 versions: install
 	$(BIN)/python scripts/check_versions.py
 
+surface: install
+	$(BIN)/python compatibility/surface.py
+
 lock: $(UV)
 	$(UV) pip compile -q pyproject.toml requirements/dev.in --extra all --universal \
 		--python-version 3.11 --no-header --no-annotate -o requirements/dev.txt
@@ -31,7 +34,8 @@ $(UV):
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install -q uv
 
-.venv/.installed: pyproject.toml requirements/dev.txt | $(UV)
+.venv/.installed: pyproject.toml requirements/dev.txt examples/redis_provider/pyproject.toml | $(UV)
 	test -d .venv || $(UV) venv -q --python $(PYTHON) .venv
-	$(UV) pip install -q --compile-bytecode --python .venv -r requirements/dev.txt -e .
+	$(UV) pip install -q --compile-bytecode --python .venv -r requirements/dev.txt -e . \
+		-e examples/redis_provider
 	touch $@

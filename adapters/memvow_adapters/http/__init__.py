@@ -2,3 +2,5 @@
 
 `tokens` needs no extra, `client` needs `memvow[client]`, and `server` needs `memvow[server]`.
 """
+
+__all__: list[str] = []

@@ -40,6 +40,7 @@ _BATCH = 128
 _MOST_SCOPES_OWED = 10_000
 _MOST_IDS_OWED = 1000
 _DEFAULT_MIN_SIMILARITY = 0.2
+_DEFAULT_VECTOR_WEIGHT = 0.5
 
 
 class Embedding:
@@ -59,7 +60,7 @@ class Embedding:
         known = self._embedder.model
         if min_similarity is None:
             min_similarity = getattr(known, "min_similarity", _DEFAULT_MIN_SIMILARITY)
-        weight = getattr(known, "vector_weight", Query().vector_weight)
+        weight = getattr(known, "vector_weight", _DEFAULT_VECTOR_WEIGHT)
         Query(min_similarity=min_similarity, vector_weight=weight)  # checks them
         self._tuning = {"min_similarity": min_similarity, "vector_weight": weight}
         if self._settings and _SETTING in self._settings.settings(_SETTING):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
 Reranker = Callable[[str, list[str]], Sequence[float]]
 Accept = Callable[[Record], bool]
 
-_RERANK_DEPTH = 40
+_RERANK_DEPTH = 30
+_RERANKER_SHARE = 0.5
 
 
 def recall(memory: Memory, query: Query, accept: Accept | None) -> list[Hit]:
@@ -29,10 +31,10 @@ def recall(memory: Memory, query: Query, accept: Accept | None) -> list[Hit]:
         query = amend(query, k=max(wanted, _RERANK_DEPTH))
     hits = _search(memory, memory.scope, query, accept)
     if memory._shared:
-        hits += [hit for scope in memory._shared for hit in _search(memory, scope, query, accept)]
-        hits.sort(key=lambda hit: -hit.score)
+        others = [_search(memory, scope, query, accept) for scope in memory._shared]
+        hits = _merge(query.text, [hits, *others])[: query.k]
     if store._reranker and len(hits) > 1:
-        hits = _rerank(store._reranker, query.text, hits)
+        hits = _rerank(store._reranker, store._secrets.redact(query.text), hits)
     return hits[:wanted]
 
 
@@ -64,14 +66,39 @@ def _search(memory: Memory, scope: Scope, query: Query, accept: Accept | None) -
     return sorted(kept, key=lambda hit: -hit.score)[:wanted]
 
 
+def _merge(query: str, by_scope: list[list[Hit]]) -> list[Hit]:
+    """Each scope scores against its own best match, so weigh it by how good that match is."""
+    from ._search.terms import terms
+
+    wanted = set(terms(query))
+    covered = [
+        max((len(wanted.intersection(terms(hit.record.text))) for hit in hits), default=0)
+        for hits in by_scope
+    ]
+    merged = [
+        _scaled(hit, (1 + count) / (1 + max(covered)))
+        for hits, count in zip(by_scope, covered, strict=True)
+        for hit in hits
+    ]
+    return sorted(merged, key=lambda hit: -hit.score)
+
+
+def _scaled(hit: Hit, factor: float, **more: float) -> Hit:
+    reasons = {name: part * factor for name, part in hit.reasons.items()}
+    return Hit(hit.record, hit.score * factor + sum(more.values()), {**reasons, **more})
+
+
 def _rerank(reranker: Reranker, query: str, hits: list[Hit]) -> list[Hit]:
-    scores = [float(score) for score in reranker(query, [hit.record.text for hit in hits])]
-    if len(scores) != len(hits):
-        raise InvalidInput("the reranker must return one score for each text")
+    answer = reranker(query, [hit.record.text for hit in hits])
+    try:
+        scores = [float(score) for score in answer]
+    except (TypeError, ValueError):
+        scores = []
+    if len(scores) != len(hits) or not all(map(math.isfinite, scores)):
+        raise InvalidInput("the reranker must return one score, a finite number, for each text")
     low, spread = min(scores), (max(scores) - min(scores)) or 1
-    rescored = []
-    for hit, score in zip(hits, scores, strict=True):
-        reasons = {name: part / 2 for name, part in hit.reasons.items()}
-        reasons["reranker"] = (score - low) / spread / 2
-        rescored.append(Hit(hit.record, hit.score / 2 + reasons["reranker"], reasons))
+    rescored = [
+        _scaled(hit, 1 - _RERANKER_SHARE, reranker=(score - low) / spread * _RERANKER_SHARE)
+        for hit, score in zip(hits, scores, strict=True)
+    ]
     return sorted(rescored, key=lambda hit: -hit.score)

@@ -39,7 +39,7 @@ _STATEMENTS = (
     "The spare key is under the flowerpot.",
     "Prefers short answers with examples.",
 )
-_DEVIATIONS_ABOVE_UNRELATED = 3.5
+_DEVIATIONS_ABOVE_UNRELATED = 2.5
 
 
 def _checked_name(name: object) -> str:
@@ -85,7 +85,7 @@ class LocalEmbedder:
         unrelated = questions @ np.array(self(_STATEMENTS)).T
         floor = unrelated.mean() + _DEVIATIONS_ABOVE_UNRELATED * unrelated.std()
         self.min_similarity = round(min(float(floor), 0.95), 2)
-        self.vector_weight = 0.5
+        self.vector_weight = 0.4
 
     def __repr__(self) -> str:
         return f"LocalEmbedder({self.name!r})"

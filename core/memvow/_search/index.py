@@ -3,60 +3,61 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
+from functools import cached_property
 
 import numpy as np
 
-from memvow_contracts import (
-    VISIBLE_STATUSES,
-    EmbedderMismatch,
-    Hit,
-    Query,
-    Record,
-    Scope,
-    Selector,
-)
+from memvow_contracts import VISIBLE_STATUSES, EmbedderMismatch, Query, Record, Scope, Selector
 
 from . import scoring
 from .columns import Column
 from .packing import (
     HEADER,
     HEADER_DTYPE,
+    NEVER,
     PATH_LEVELS,
     STATUS_CODES,
     checksum,
+    fragments,
     microseconds,
     pack,
     unpack,
+    vector_space,
 )
 from .scoring import Floats, Integers, Mask
-from .terms import ANALYSER, terms
+from .terms import ANALYSER
+from .threads import Threads
+from .vectors import Vectors
 
-_BYTES_PER_ROW = 200  # a row's Python objects: its id, its body's header and their entries
-_MICROSECOND = timedelta(microseconds=1)
+# A row's Python objects and their entries, less their content; and its share of `_Derived`.
+_BYTES_PER_ROW = 210
+_BYTES_PER_INDEX = 8192
 
 Entry = tuple[int, bytes, bytes]
 """A record's place in the order of insertion, its id in UTF-8, and its packed body."""
 
 
-class _Vectors:
-    """The vectors of one embedder and width."""
+class _Derived:
+    """What every search needs, worked out once between changes."""
 
-    def __init__(self, width: int) -> None:
-        self.rows = Column(np.int64)
-        self.matrix = Column("<f4", width)
-        self.inverse_norms = Column(np.float32)
+    def __init__(self, headers: np.ndarray, positions: Integers, alive: Mask) -> None:
+        self._headers, self._positions, self._alive = headers, positions, alive
+        self.lengths: Floats = headers["term_count"].astype(np.float64)
+        self.visible = alive & _has_status(headers, VISIBLE_STATUSES)
+        self.first_expiry = int(headers["expires_at"].min(initial=NEVER))
+        self.labelled = headers["labelled"].nonzero()[0]
+        counts = headers["term_count"].astype(np.int64)
+        self.label_places = (counts.cumsum() - counts)[self.labelled]
 
-    def extend(self, rows: Integers, data: bytearray) -> None:
-        matrix = np.frombuffer(data, "<f4").reshape(len(rows), -1)
-        norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
-        self.rows.extend(rows)
-        self.matrix.extend(matrix)
-        self.inverse_norms.extend(np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0))
+    @cached_property
+    def threads(self) -> Threads:
+        return Threads(self._headers["source"], self._positions, self._alive)
 
-    def of(self, row: int) -> Floats:
-        vector: Floats = self.matrix.values[self.rows.values.searchsorted(row)]
-        return vector
+
+def _has_status(headers: np.ndarray, statuses: Sequence[str]) -> Mask:
+    mask: Mask = np.array([each in statuses for each in STATUS_CODES]).take(headers["status"])
+    return mask
 
 
 class Index:
@@ -72,16 +73,15 @@ class Index:
         self._alive = Column(np.bool_)
         self._terms = Column("<u4")
         self._owners = Column(np.int32)
-        self._vectors: dict[tuple[int, int], _Vectors] = {}
-        self._neighbours: tuple[Integers, Integers] | None = None
+        self._vectors: dict[tuple[int, int], Vectors] = {}
+        self._worked_out: _Derived | None = None
 
     @property
     def nbytes(self) -> int:
         columns = [self._headers, self._positions, self._alive, self._terms, self._owners]
-        for vectors in self._vectors.values():
-            columns += [vectors.rows, vectors.matrix, vectors.inverse_norms]
-        objects = self._body_bytes + _BYTES_PER_ROW * len(self._bodies)
-        return objects + sum(column.nbytes for column in columns) + 4096
+        arrays = sum(each.nbytes for each in columns)
+        arrays += sum(each.nbytes for each in self._vectors.values())
+        return arrays + self._body_bytes + _BYTES_PER_ROW * len(self._bodies) + _BYTES_PER_INDEX
 
     @property
     def mostly_blank(self) -> bool:
@@ -106,7 +106,7 @@ class Index:
 
         self._rows.update(zip(ids, rows.tolist(), strict=True))
         self._bodies += [body[:end] for body, end in zip(bodies, starts, strict=True)]
-        self._body_bytes += sum(starts)
+        self._body_bytes += sum(starts) + sum(map(len, ids))
         self._headers.extend(headers)
         self._positions.extend(np.array(positions, np.int64))
         self._alive.extend(np.ones(len(bodies), np.bool_))
@@ -120,129 +120,68 @@ class Index:
                     (headers["embedder"] == embedder) & (headers["width"] == width)
                 )
                 parts = [bodies[at][ends[at] : ends[at] + 4 * width] for at in mine.tolist()]
-                vectors = self._vectors.setdefault((embedder, width), _Vectors(width))
+                vectors = self._vectors.setdefault((embedder, width), Vectors(width))
                 vectors.extend(rows[mine], bytearray().join(parts))
-        self._neighbours = None
+        self._worked_out = None
 
     def discard(self, ids: Iterable[bytes]) -> None:
         for id in ids:
             row = self._rows.pop(id, None)
             if row is None:
                 continue
+            if (vector := self._vector(row)) is not None:
+                vector[:] = 0
             self._alive.values[row] = False
-            self._body_bytes -= len(self._bodies[row])
+            self._body_bytes -= len(self._bodies[row]) + len(id)
             self._bodies[row] = b""
             start, end = self._owners.values.searchsorted(np.array([row, row + 1], np.int32))
             self._terms.values[start:end] = 0
-            if (vector := self._vector(row)) is not None:
-                vector[:] = 0
-            self._neighbours = None
+            self._worked_out = None
+
+    @property
+    def positions(self) -> Integers:
+        return self._positions.values
+
+    @property
+    def observed_at(self) -> Integers:
+        return self._headers.values["observed_at"]
+
+    @property
+    def threads(self) -> Threads:
+        return self._derived.threads
 
     def read(self, selector: Selector, after: int, now: datetime) -> Iterator[tuple[int, Record]]:
         """The records past position `after` that the selector shows, with their positions."""
-        positions = self._positions.values
-        rows = np.flatnonzero(self._might_show(selector, now) & (positions > after))
-        for row in rows[positions[rows].argsort(kind="stable")].tolist():
-            if selector.shows(record := self._record(row), now):
-                yield int(positions[row]), record
+        positions = self.positions
+        rows = np.flatnonzero(self.might_show(selector, now) & (positions > after))
+        ordered = rows[positions[rows].argsort(kind="stable")].tolist()
+        return ((int(positions[row]), each) for row, each in self.shown(ordered, selector, now))
 
-    def search(self, query: Query, now: datetime) -> list[Hit]:
-        if not self._rows or not query.k:
-            return []
-        eligible = self._might_show(query.where, now)
-        parts, fits = self._match(query, eligible, now)
-        if not fits.any():
-            return []
-        scores = sum(parts.values(), np.zeros(len(fits)))
-        earlier, later = self._neighbouring_rows()
-        if len(earlier) and "words" in parts:
-            parts["neighbours"] = scoring.neighbour_lift(scores * fits, earlier, later)
-            scores = scores + parts["neighbours"]
-            fits = eligible & (fits | (parts["neighbours"] > 0))
-        if query.half_life:
-            ages = microseconds(now) - self._headers.values["observed_at"]
-            parts["recency"] = scoring.recency_bonus(
-                scores, ages / (query.half_life / _MICROSECOND)
-            )
-            scores = scores + parts["recency"]
+    def shown(
+        self, rows: Iterable[int], selector: Selector, now: datetime
+    ) -> Iterator[tuple[int, Record]]:
+        """Those of `rows` that the selector shows, with their records."""
+        needed = fragments(selector)
+        for row in rows:
+            body = self._bodies[row]
+            if needed and not all(fragment in body for fragment in needed):
+                continue
+            vector = self._vector(row)
+            record = unpack(self._scope, body, None if vector is None else vector.tobytes())
+            if selector.shows(record, now):
+                yield row, record
 
-        hits: list[Hit] = []
-        scale = 1 / max(1.0, float(scores.max(where=fits, initial=0)))
-        for row in self._best_first(scores, np.flatnonzero(fits), query.k):
-            if query.where.shows(record := self._record(row), now):
-                reasons = {
-                    name: part.item(row) * scale for name, part in parts.items() if part[row]
-                }
-                hits.append(Hit(record, scores.item(row) * scale, reasons))
-                if len(hits) == query.k:
-                    break
-        return hits
-
-    def _match(self, query: Query, eligible: Mask, now: datetime) -> tuple[dict[str, Floats], Mask]:
-        """Each row's scores for the query's words and vector, and which rows fit it at all."""
-        parts: dict[str, Floats] = {}
-        fits = np.zeros(len(eligible), np.bool_)
-        if wanted := terms(query.text):
-            lengths = self._headers.values["term_count"]
-            # Statistics come from the whole scope, so that a filter does not reorder what it keeps.
-            counted = eligible | self._current(VISIBLE_STATUSES, now)
-            words = scoring.bm25(wanted, self._terms.values, self._owners.values, lengths, counted)
-            fits = eligible & (words > 0)
-            parts["words"] = scoring.scaled(words, fits, from_zero=True)
-        if query.vector is not None and (similar := self._cosines(query)):
-            cosines, embedded = similar
-            embedded &= eligible
-            if parts:
-                share = query.vector_weight
-                parts["words"] = parts["words"] * np.where(embedded, 1 - share, 1)
-                parts["vector"] = scoring.scaled(cosines, embedded, from_zero=False) * share
-            else:
-                parts["vector"] = cosines
-            fits |= embedded & (cosines > query.min_similarity)
-        return parts, fits
-
-    def _cosines(self, query: Query) -> tuple[Floats, Mask] | None:
-        vector = np.asarray(query.vector, np.float32)
-        embedder = checksum(query.embedder)
-        vectors = self._vectors.get((embedder, len(vector)))
-        if vectors is None:
-            for (other, width), stored in self._vectors.items():
-                if other == embedder and self._alive.values[stored.rows.values].any():
-                    raise EmbedderMismatch(
-                        f"the query's vector has {len(vector)} components and the stored ones have "
-                        f"{width}; use the embedder that made them, or reindex"
-                    )
-            return None
-        cosines = np.zeros(len(self._bodies))
-        embedded = np.zeros(len(self._bodies), np.bool_)
-        unit = vector / (np.sqrt(vector @ vector) or 1)
-        cosines[vectors.rows.values] = vectors.matrix.values @ unit * vectors.inverse_norms.values
-        embedded[vectors.rows.values] = True
-        return cosines, embedded
-
-    def _best_first(self, scores: Floats, rows: Integers, k: int) -> Iterator[int]:
-        """`rows` by falling score, newest first on a tie. Sorts past `k` only if asked."""
-        groups = [rows]
-        if len(rows) > 16 * k:
-            chosen = scores[rows]
-            leading = chosen >= np.partition(chosen, -k)[-k]
-            groups = [rows[leading], rows[~leading]]
-        for group in groups:
-            yield from group[np.lexsort((-self._positions.values[group], -scores[group]))].tolist()
-
-    def _current(self, statuses: Sequence[str], now: datetime | None) -> Mask:
+    def might_show(self, selector: Selector, now: datetime) -> Mask:
+        """Rules rows out by their headers. `shown` has the last word on the rest."""
         headers = self._headers.values
-        wanted = np.array([status in statuses for status in STATUS_CODES])
-        mask: Mask = self._alive.values & wanted.take(headers["status"])
-        return mask & (headers["expires_at"] > microseconds(now)) if now else mask
-
-    def _might_show(self, selector: Selector, now: datetime) -> Mask:
-        """Rules rows out by their headers. `Selector.shows` has the last word on the rest."""
-        headers = self._headers.values
-        statuses = VISIBLE_STATUSES if selector.statuses is None else selector.statuses
-        mask = self._current(
-            statuses if selector.criteria else (), None if selector.include_expired else now
-        )
+        if not selector.criteria:
+            return np.zeros(len(headers), np.bool_)
+        if selector.statuses is None:
+            mask = self._derived.visible.copy()
+        else:
+            mask = self._alive.values & _has_status(headers, selector.statuses)
+        if not selector.include_expired:
+            mask = self._unexpired(mask, now)
         for level, segment in enumerate(selector.path[:PATH_LEVELS]):
             mask &= headers[f"path{level}"] == checksum(segment)
         if selector.ids is not None:
@@ -260,40 +199,58 @@ class Index:
             mask &= headers["observed_at"] < microseconds(selector.observed_until)
         return mask
 
-    def _neighbouring_rows(self) -> tuple[Integers, Integers]:
-        """The pairs of rows that follow one another within a source."""
-        if self._neighbours is None:
-            sources = self._headers.values["source"]
-            rows = np.flatnonzero(self._alive.values & (sources != 0))
-            rows = rows[np.lexsort((self._positions.values[rows], sources[rows]))]
-            adjacent = sources[rows[:-1]] == sources[rows[1:]]
-            self._neighbours = rows[:-1][adjacent], rows[1:][adjacent]
-        return self._neighbours
+    def bm25(self, wanted: Integers, eligible: Mask, now: datetime) -> Floats:
+        # Statistics come from the whole scope, so that a filter does not change what words weigh.
+        derived = self._derived
+        counted = eligible | self._unexpired(derived.visible, now)
+        terms, owners = self._terms.values, self._owners.values
+        return scoring.bm25(wanted, terms, owners, derived.lengths, counted) * eligible
+
+    def labelled(self, wanted: Integers) -> Integers:
+        """The rows that open with a label, such as "Ann:", whose first term is in `wanted`."""
+        rows = self._derived.labelled
+        if not len(rows):
+            return rows
+        return rows[scoring.among(self._terms.values[self._derived.label_places], wanted)]
+
+    def cosines(self, query: Query) -> tuple[Floats, Mask] | None:
+        """Each row's cosine with the query's vector, and which rows have one to compare."""
+        vector = np.asarray(query.vector, np.float32)
+        embedder = checksum(query.embedder)
+        vectors = self._vectors.get((embedder, len(vector)))
+        if vectors is None or not self._alive.values[vectors.rows.values].any():
+            for (other, width), stored in self._vectors.items():
+                if other == embedder and self._alive.values[stored.rows.values].any():
+                    raise EmbedderMismatch(
+                        f"the query's vector has {len(vector)} components and the stored ones have "
+                        f"{width}; use the embedder that made them, or reindex"
+                    )
+            return None
+        cosines = np.zeros(len(self._bodies))
+        embedded = np.zeros(len(self._bodies), np.bool_)
+        cosines[vectors.rows.values] = vectors.cosines(vector)
+        embedded[vectors.rows.values] = True
+        return cosines, embedded
+
+    @property
+    def _derived(self) -> _Derived:
+        if self._worked_out is None:
+            self._worked_out = _Derived(self._headers.values, self.positions, self._alive.values)
+        return self._worked_out
+
+    def _unexpired(self, mask: Mask, now: datetime) -> Mask:
+        moment = microseconds(now)
+        if moment < self._derived.first_expiry:
+            return mask
+        unexpired: Mask = mask & (self._headers.values["expires_at"] > moment)
+        return unexpired
 
     def _vector(self, row: int) -> Floats | None:
         if not self._vectors:
             return None
-        header = self._headers.values[row]
-        vectors = self._vectors.get((int(header["embedder"]), int(header["width"])))
+        vectors = self._vectors.get(vector_space(self._bodies[row]))
         return vectors.of(row) if vectors else None
-
-    def _record(self, row: int) -> Record:
-        vector = self._vector(row)
-        return unpack(self._scope, self._bodies[row], None if vector is None else vector.tobytes())
 
 
 def _headers_of(bodies: list[bytes]) -> np.ndarray:
     return np.frombuffer(bytearray().join([body[: HEADER.size] for body in bodies]), HEADER_DTYPE)
-
-
-def rank(records: Iterable[Record], query: Query) -> list[Hit]:
-    """Answer `query` as the reference provider does, from a scope's records in insertion order.
-
-    It analyses every record on each call, which suits scopes of up to a few thousand.
-    """
-    listed = list(records)
-    if not listed:
-        return []
-    index = Index(listed[0].scope)
-    index.add([(at, record.id.encode(), pack(record)) for at, record in enumerate(listed)])
-    return index.search(query, datetime.now(UTC))

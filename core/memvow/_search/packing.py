@@ -17,10 +17,10 @@ from typing import Any
 
 import numpy as np
 
-from memvow_contracts import NewerFormat, NotAStore, Record, Scope, Status
+from memvow_contracts import NewerFormat, NotAStore, Record, Scope, Selector, Status
 
 from .._records import build_record
-from .terms import ANALYSER, packed_terms
+from .terms import ANALYSER, opens_with_label, packed_terms
 
 LAYOUT = 1
 STATUS_CODES: tuple[Status, ...] = ("verified", "candidate", "stale", "held", "superseded")
@@ -31,7 +31,7 @@ _HEADER_FIELDS = {
     "layout": "B",
     "status": "B",
     "pinned": "B",
-    "spare": "B",
+    "labelled": "B",
     "json_size": "I",
     "term_count": "I",
     "width": "I",
@@ -49,6 +49,7 @@ _HEADER_FIELDS = {
 }
 HEADER = struct.Struct("<" + "".join(_HEADER_FIELDS.values()))
 HEADER_DTYPE = np.dtype([(name, "<" + code) for name, code in _HEADER_FIELDS.items()])
+_EMBEDDER, _WIDTH = map(list(_HEADER_FIELDS).index, ("embedder", "width"))
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -77,6 +78,23 @@ def checksum(name: str | None) -> int:
     return zlib.crc32(name.encode()) if name else 0
 
 
+def vector_space(body: bytes) -> tuple[int, int]:
+    """The checksum of the body's embedder, and its vector's width."""
+    header = HEADER.unpack_from(body)
+    return header[_EMBEDDER], header[_WIDTH]
+
+
+def fragments(selector: Selector) -> list[bytes]:
+    """Bytes that every body holds if the selector addresses it: far quicker to test than JSON."""
+    names = [selector.source, selector.key, selector.lineage, *selector.path[PATH_LEVELS:]]
+    found = [_encode(name) for name in names if name]
+    for name, value in selector.metadata.items():
+        # Equal numbers, lists and objects may be written in several ways.
+        exact = value is None or isinstance(value, str | bool)
+        found.append(f"{_encode(name)}:{_encode(value) if exact else ''}")
+    return [fragment.encode() for fragment in found]
+
+
 def _swapped(numbers: array[Any]) -> array[Any]:
     if sys.byteorder == "big":
         numbers = array(numbers.typecode, numbers)
@@ -95,12 +113,14 @@ def pack(record: Record) -> bytes:
             document[name] = microseconds(fields[name])
     encoded = _encode(document).encode()
     hashed = packed_terms(record.text)
-    vector = array("f", record.vector or ())
+    vector = record.vector
+    if not (isinstance(vector, array) and vector.typecode == "f"):
+        vector = array("f", vector or ())
     header = HEADER.pack(
         LAYOUT,
         STATUS_CODES.index(record.status),
         record.pinned,
-        0,
+        bool(hashed) and opens_with_label(record.text),
         len(encoded),
         len(hashed) // 4,
         len(vector),

@@ -1,4 +1,4 @@
-"""The scores that a search adds up."""
+"""The arithmetic of each score that a search adds up."""
 
 from __future__ import annotations
 
@@ -11,55 +11,62 @@ Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
-_K1 = 1.2
-_B = 0.75
-_FROM_PREVIOUS = 0.6
-_FROM_NEXT = 0.4
+# Memories are short, so repetition and length say less than they do of documents.
+_K1 = 0.9
+_B = 0.5
 _RECENCY_SHARE = 0.3
+_FEW_ROWS = 8
+_FEW_COMPARISONS = 8
+
+
+def among(values: Integers, wanted: Integers) -> Integers:
+    """The places of the 32-bit `values` that are in `wanted`, which is sorted."""
+    if len(wanted) <= _FEW_COMPARISONS:
+        found = values == wanted[0]
+        for one in wanted[1:]:
+            found |= values == one
+        return found.nonzero()[0]
+    # One pass, however long the query: a table of low halves finds the candidates.
+    table = np.zeros(1 << 16, np.bool_)
+    table[wanted & 0xFFFF] = True
+    places = table.take(values.view("<u2")[::2]).nonzero()[0]
+    candidates = values[places]
+    real: Integers = places[wanted.take(wanted.searchsorted(candidates), mode="clip") == candidates]
+    return real
 
 
 def bm25(
-    query: list[int], terms: Integers, owners: Integers, lengths: Integers, counted: Mask
+    wanted: Integers, terms: Integers, owners: Integers, lengths: Floats, counted: Mask
 ) -> Floats:
     """Each row's BM25. `owners` gives the row of each of `terms`; only `counted` rows count."""
-    wanted = np.array(sorted(set(query)), np.uint32)
-    # One pass over all terms, however long the query: a table of low halves finds the candidates.
-    table = np.zeros(1 << 16, np.bool_)
-    table[wanted & 0xFFFF] = True
-    places = np.flatnonzero(table.take(terms.view("<u2")[::2]))
-    found, rows = terms[places], owners[places]
-    which = np.minimum(wanted.searchsorted(found), len(wanted) - 1)
-    real = (wanted[which] == found) & counted[rows]
-    pairs, frequency = np.unique(which[real] * len(lengths) + rows[real], return_counts=True)
-    if not len(pairs):
+    places = among(terms, wanted)
+    places = places[counted[owners[places]]]
+    if not len(places):
         return np.zeros(len(lengths))
-    which, rows = np.divmod(pairs, len(lengths))
+    pairs = owners[places] * np.int64(len(wanted)) + wanted.searchsorted(terms[places])
+    pairs.sort()
+    edges = np.concatenate(([True], pairs[1:] != pairs[:-1], [True])).nonzero()[0]
+    frequency = edges[1:] - edges[:-1]
+    rows, which = np.divmod(pairs[edges[:-1]], len(wanted))
     total = np.count_nonzero(counted)
-    holders = np.bincount(which)
-    rarity = np.log1p((total - holders + 0.5) / (holders + 0.5))
-    relative = lengths[rows] * (total / lengths.sum(where=counted))
-    gain = rarity[which] * frequency * (_K1 + 1) / (frequency + _K1 * (1 - _B + _B * relative))
+    rarity = np.log((total + 1) / (np.bincount(which) + 0.5)) * (_K1 + 1)
+    damping = lengths[rows] * (_K1 * _B * total / (lengths * counted).sum()) + _K1 * (1 - _B)
+    gain = rarity[which] * frequency / (frequency + damping)
     return np.bincount(rows, gain, len(lengths)).astype(np.float64, copy=False)
 
 
-def scaled(scores: Floats, among: Mask, *, from_zero: bool) -> Floats:
-    """`scores` stretched to run from 0 to 1 over the rows `among`, and 0 elsewhere."""
-    chosen = scores[among]
-    if not len(chosen):
-        return np.zeros(len(scores))
-    low, high = 0 if from_zero else chosen.min(), chosen.max()
-    if high <= low:
-        return among * float(high > 0)
-    result: Floats = (scores - low) * (among / (high - low))
-    return result
+def closeness(cosines: Floats, embedded: Mask, min_similarity: float) -> Floats:
+    """Cosines on a scale of 0 to 1, since each model uses its own narrow range.
 
-
-def neighbour_lift(scores: Floats, earlier: Integers, later: Integers) -> Floats:
-    """What each row gains from those beside it: an answer seldom repeats the question's words."""
-    lift = np.zeros(len(scores))
-    lift[later] = _FROM_PREVIOUS * scores[earlier]
-    lift[earlier] += _FROM_NEXT * scores[later]
-    return lift
+    The least similar row marks 0, but only once there are enough rows for it to be typical of
+    unrelated text. The most similar marks 1, but only if it is a good match in itself.
+    """
+    chosen = cosines[embedded]
+    worst, best = float(chosen.min()), float(chosen.max())
+    low = min(worst, worst * len(chosen) / (len(chosen) + _FEW_ROWS))
+    high = max(best, (1 + min_similarity) / 2)
+    scaled: Floats = (cosines - low) * (embedded / max(high - low, 1e-9))
+    return scaled
 
 
 def recency_bonus(scores: Floats, half_lives: Floats) -> Floats:

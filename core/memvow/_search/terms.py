@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 import zlib
 
@@ -9,9 +10,10 @@ import Stemmer
 
 from .words import words
 
-ANALYSER = zlib.crc32(f"2:{Stemmer.version()}".encode())
+ANALYSER = zlib.crc32(f"3:{Stemmer.version()}".encode())
 """Changes whenever `terms` might. Records with other terms are analysed again on loading."""
 
+_LABEL = re.compile(r"[^\s:：]{1,32}(?: [^\s:：]{1,32}){0,2}(?::\s|：)")
 _MOST_CHUNKS_KEPT = 1 << 16
 _LONGEST_CHUNK_KEPT = 24
 
@@ -44,3 +46,8 @@ def packed_terms(text: str) -> bytes:
 def terms(text: str) -> list[int]:
     hashed = packed_terms(text)
     return list(struct.unpack(f"<{len(hashed) // 4}I", hashed))
+
+
+def opens_with_label(text: str) -> bool:
+    """Whether it starts with up to three words and a colon: a speaker, a field or a title."""
+    return (":" in text or "：" in text) and _LABEL.match(text) is not None

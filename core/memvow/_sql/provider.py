@@ -29,6 +29,7 @@ from memvow_contracts import (
 from .. import kit
 from .._arguments import check_reason, check_type
 from .._search.packing import moment_of
+from .._search.ranking import search
 from . import schema
 from .cache import ScopeCache
 from .database import Database, Session
@@ -105,7 +106,7 @@ class SQLProvider:
     def search(self, scope: Scope, query: Query) -> Sequence[Hit]:
         keys = self._keys(scope)
         check_type("query", query, Query)
-        return self.cache.with_index(keys, lambda index: index.search(query, datetime.now(UTC)))
+        return self.cache.with_index(keys, lambda index: search(index, query, datetime.now(UTC)))
 
     def delete(
         self,

@@ -1,25 +1,34 @@
-"""The contract's rules as pure functions, for provider authors.
+"""The contract's rules, ready made for provider authors.
 
-A provider locks a scope, asks a planner what to change, and stores the answer. The reference
-provider is built in just this way.
+Subclass `PlannedProvider` and supply a `Transaction`. Or, as the reference provider does, lock a
+scope, ask a planner what to change, and store the answer. `ValueMatcher` also serves alone.
 """
 
-from .._search.index import rank
+from .._matching import NORMALISER, ValueMatcher, value_digests
+from .._search.ranking import rank
 from ._guard import Guard
-from ._removals import RemovalPlan, plan_delete, plan_erase, plan_forget, plan_import
+from ._provider import PlannedProvider
+from ._removals import RemovalPlan, plan_allow, plan_delete, plan_erase, plan_forget, plan_import
 from ._replays import freeze_result, thaw_result
 from ._state import ScopeState, check_limit, check_scope, scope_key
+from ._transaction import Change, Transaction
 from ._writes import WritePlan, address, plan_write
 
 __all__ = [
+    "NORMALISER",
+    "Change",
     "Guard",
+    "PlannedProvider",
     "RemovalPlan",
     "ScopeState",
+    "Transaction",
+    "ValueMatcher",
     "WritePlan",
     "address",
     "check_limit",
     "check_scope",
     "freeze_result",
+    "plan_allow",
     "plan_delete",
     "plan_erase",
     "plan_forget",
@@ -28,4 +37,5 @@ __all__ = [
     "rank",
     "scope_key",
     "thaw_result",
+    "value_digests",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import tempfile
 from pathlib import Path
@@ -23,11 +24,37 @@ def _reference(store: Store) -> SQLProvider:
     return store.provider
 
 
+def _address(name: str, given: object) -> str:
+    address = os.fspath(given) if isinstance(given, os.PathLike) else given
+    if not isinstance(address, str) or not address.strip() or "\0" in address:
+        raise InvalidInput(f"{name} must be a path")
+    return address
+
+
+def _path(name: str, given: object) -> Path:
+    address = _address(name, given)
+    if "://" in address:
+        # Not quoted: it may hold a password.
+        raise InvalidInput(f"{name} must be a file's path, not a URL")
+    return Path(address).expanduser().absolute()
+
+
+def _holds_no_ledger(path: Path, provider: SQLProvider) -> bool:
+    if not path.is_file() or not path.stat().st_size:
+        return False
+    # To open and close one of the store's own files would drop this process's locks on it.
+    own = [Path(f"{provider.database}{suffix}") for suffix in ("", "-shm")]
+    if any(each.exists() and each.samefile(path) for each in own):
+        return True
+    with path.open("rb") as earlier:
+        return not earlier.read(32).startswith(b'{"memvow_ledger"')
+
+
 def backup(store: Store, path: str | os.PathLike[str]) -> None:
     """Write one consistent copy of a live store to a new file, which only `restore` will open."""
     from ._sql import backups
 
-    backups.back_up(_reference(store), Path(path).absolute())
+    backups.back_up(_reference(store), _path("the backup", path))
 
 
 def write_ledger(store: Store, path: str | os.PathLike[str]) -> None:
@@ -37,13 +64,11 @@ def write_ledger(store: Store, path: str | os.PathLike[str]) -> None:
     """
     from ._sql import backups, ledger
 
-    target = Path(path).absolute()
-    if target.is_file() and target.stat().st_size:
-        with target.open("rb") as earlier:
-            if not earlier.read(32).startswith(b'{"memvow_ledger"'):
-                raise InvalidInput(f"{target} exists and is not a ledger; name another file")
-    with backups.staged(target, replace=True) as draft, draft.open("xb") as file:
-        ledger.write(_reference(store), file)
+    provider, target = _reference(store), _path("the ledger", path)
+    with backups.staged(target, replace=True) as draft, draft.open("wb") as file:
+        if _holds_no_ledger(target, provider):
+            raise InvalidInput(f"{target} exists and is not a ledger; name another file")
+        ledger.write(provider, file)
 
 
 def restore(
@@ -59,16 +84,20 @@ def restore(
     or an empty PostgreSQL database, and nothing appears there until the ledger is applied.
     """
     from ._sql import backups, schema
-    from ._sql import ledger as ledgers
 
-    try:
-        removals = tempfile.TemporaryFile() if isinstance(ledger, Store) else open(ledger, "rb")  # noqa: SIM115
-    except (OSError, TypeError) as error:
-        raise InvalidInput(f"cannot read the ledger: {error}") from error
-    with removals:
+    source, target = _path("the backup", backup), _address("the destination", destination)
+    with contextlib.ExitStack() as stack:
         if isinstance(ledger, Store):
-            ledgers.write(_reference(ledger), removals)
-        backups.restore(Path(backup), os.fspath(destination), removals, schema.derive_key(key))
+            scratch = Path(tempfile.gettempdir(), "ledger")
+            path = stack.enter_context(backups.staged(scratch, publish=False))
+            write_ledger(ledger, path)
+        else:
+            path = _path("the ledger", ledger)
+        try:
+            removals = stack.enter_context(path.open("rb"))
+        except OSError as error:
+            raise InvalidInput(f"cannot read the ledger {path}: {error.strerror}") from error
+        backups.restore(source, target, removals, schema.derive_key(key))
 
 
 def scrub(store: Store) -> None:

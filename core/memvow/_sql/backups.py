@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
+import sqlite3
 import tempfile
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO
 
-from memvow_contracts import InvalidInput, NotAStore, StoreError
+from memvow_contracts import InvalidInput, NotAStore, StoreError, Unavailable
 
 from . import ledger, schema
 from .copying import copy_rows
 from .database import Database, Session
+from .forking import gate
 from .provider import SQLProvider
 from .sqlite import SQLite
 from .urls import DEFAULT_TIMEOUT, database_at, sqlite_path
@@ -28,13 +31,27 @@ def staged(path: Path, *, replace: bool = False, publish: bool = True) -> Iterat
     try:
         with tempfile.TemporaryDirectory(prefix=".memvow-", dir=path.parent) as folder:
             draft = Path(folder) / "staged"
+            draft.touch(0o600)
             yield draft
             if publish:
                 with draft.open("rb+") as file:
                     os.fsync(file.fileno())
                 draft.replace(path)
+                _sync_folder(path.parent)
     except OSError as error:
-        raise StoreError(f"cannot write {path}: {error.strerror}") from error
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        kind = Unavailable if full else StoreError
+        raise kind(f"cannot write {path}: {error.strerror}") from error
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename last, where the system lets a folder be opened."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextlib.contextmanager
@@ -61,23 +78,32 @@ def restore(backup: Path, destination: str, removals: IO[bytes], key: bytes | No
     if not backup.is_file():
         raise NotAStore(f"there is no backup at {backup}; check the path")
     file = sqlite_path(destination)
+    if destination in (":memory:", "sqlite://", "sqlite:///:memory:"):
+        raise InvalidInput("a store in memory would be gone at once; restore to a file")
     # A log left by an earlier store of that name would be replayed into this one.
     if file and Path(f"{file}-wal").exists():
         raise InvalidInput(f"{file}-wal already exists; name a new file")
     with staged(file or Path(tempfile.gettempdir(), "restore"), publish=bool(file)) as draft:
-        with backup.open("rb") as source, draft.open("xb") as target:
-            draft.chmod(0o600)
-            while chunk := source.read(1 << 20):
-                target.write(chunk)
+        _copy_file(backup, draft)
         with _file(draft, create=False) as copy:
             backed_up_at = copy.write(_unmark)
             ledger.apply(
                 SQLProvider(copy, key=key, create=False, cache_bytes=0), removals, backed_up_at
             )
+            # Only the main file is published, so the removals must not be left in the log.
+            if copy.erase_bytes() != "done":
+                raise Unavailable("the restored file could not be finished; free some space")
             if file is None:
                 database = database_at(destination, create=True, timeout=DEFAULT_TIMEOUT)
                 with _prepared(database, create=True):
                     copy_rows(copy, database)
+
+
+def _copy_file(backup: Path, draft: Path) -> None:
+    """Through SQLite: to read an open store's file directly would drop this process's locks."""
+    source = SQLite(backup.absolute(), create=False, timeout=DEFAULT_TIMEOUT)
+    with gate, contextlib.closing(source), contextlib.closing(sqlite3.connect(draft)) as target:
+        source.read(lambda session: session.cursor.connection.backup(target))
 
 
 def _unmark(session: Session) -> datetime:

@@ -46,9 +46,9 @@ class ScopeCache:
 
     def clear(self) -> None:
         self.nbytes = 0
-        self._process = os.getpid()
         self._lock = threading.Lock()
         self._entries: OrderedDict[bytes, _Entry] = OrderedDict()
+        self._process = os.getpid()  # Last: from here on, other threads trust the lock.
 
     def guard(self, rows: ScopeRows, head: Head) -> kit.Guard:
         if not head.tombstone_mark:

@@ -7,8 +7,6 @@ cursor, because going through Core made a read by id three times slower.
 from __future__ import annotations
 
 import contextlib
-import os
-import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, ClassVar, Literal, TypeVar
@@ -20,7 +18,6 @@ from memvow_contracts import Capability, MemvowError, StoreClosed, Unavailable
 T = TypeVar("T")
 
 TABLES = ("meta", "settings", "scopes", "records", "tombstones", "events", "operations")
-_open_databases: weakref.WeakSet[Database] = weakref.WeakSet()
 
 
 class Session:
@@ -97,7 +94,6 @@ class Database(ABC):
         prefix = f'"{self.schema}".' if self.schema else ""
         self._words = {**{table: f"{prefix}memvow_{table}" for table in TABLES}, **words}
         self._statements: dict[str, str] = {}
-        _open_databases.add(self)
 
     def __str__(self) -> str:
         return self._name
@@ -129,7 +125,7 @@ class Database(ABC):
         except sa.exc.TimeoutError:
             raise Unavailable(f"every connection to {self} is busy; try again") from None
         except self.driver_error as error:
-            raise self.translate(error, committing=False) from error
+            raise self.translate(error, committing=False) from None
         connection: Any = pooled.dbapi_connection
         committing = False
         try:
@@ -149,13 +145,15 @@ class Database(ABC):
                 raise
             return result
         except self.driver_error as error:
-            lost = self.is_lost(connection)
-            if lost:
+            stale = self.is_stale(connection, error)
+            if stale:
+                if pooled.is_valid:
+                    pooled.invalidate()
                 # The pool's other connections most likely went the same way.
-                pooled.invalidate()
                 self.engine.pool.dispose()
-            if committing or not (lost and retry):
-                raise self.translate(error, committing=committing and lost) from error
+            # A driver's error is never chained, because its details may quote a row.
+            if committing or not (stale and retry):
+                raise self.translate(error, committing=committing, stale=stale) from None
         finally:
             pooled.close()
         return self._run(work, begin, retry=False)
@@ -176,7 +174,7 @@ class Database(ABC):
                     with contextlib.suppress(self.driver_error):
                         driver_connection.rollback()
         except sa.exc.DBAPIError as error:
-            raise self.translate(error.orig or error, committing=False) from error.orig
+            raise self.translate(error.orig or error, committing=False) from None
 
     def close(self) -> None:
         self.closed = True
@@ -184,9 +182,6 @@ class Database(ABC):
 
     def adopt(self) -> None:  # noqa: B027
         """Make lasting settings, once the database is known to be ours."""
-
-    def is_lost(self, connection: Any) -> bool:
-        return False
 
     def erase_bytes(self) -> Literal["done", "pending", "not_offered"]:
         """Clear from the files what committed changes left behind."""
@@ -196,13 +191,6 @@ class Database(ABC):
         """Clear removed content from the files, however long that takes. False if it could not."""
         return self.erase_bytes() == "done"
 
-    def before_fork(self) -> None:  # noqa: B027
-        """Put the pool in a state that a child process may inherit."""
-
-    def after_fork(self, *, in_child: bool) -> None:
-        if in_child:
-            self.engine.dispose(close=False)
-
     @abstractmethod
     def session(self, connection: Any) -> Session: ...
 
@@ -210,27 +198,11 @@ class Database(ABC):
     def lock_schema(self, connection: sa.Connection) -> None: ...
 
     @abstractmethod
-    def translate(self, error: BaseException, *, committing: bool) -> MemvowError:
-        """The typed error for a driver's. `committing` says that contact was lost in a commit."""
+    def is_stale(self, connection: Any, error: BaseException) -> bool:
+        """Whether a new connection might succeed where this one failed."""
 
-
-_forking: list[Database] = []
-
-
-def _before_fork() -> None:
-    for database in list(_open_databases):
-        database.before_fork()
-        _forking.append(database)
-
-
-def _after_fork(*, in_child: bool) -> None:
-    while _forking:
-        _forking.pop().after_fork(in_child=in_child)
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork,
-        after_in_parent=lambda: _after_fork(in_child=False),
-        after_in_child=lambda: _after_fork(in_child=True),
-    )
+    @abstractmethod
+    def translate(
+        self, error: BaseException, *, committing: bool, stale: bool = False
+    ) -> MemvowError:
+        """The typed error for a driver's. `committing` says that it came from a commit."""

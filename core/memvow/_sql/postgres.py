@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
+import weakref
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -27,11 +29,40 @@ except ImportError as error:
 
 _MIGRATION_LOCK = int.from_bytes(b"memvow")
 _COPY_FROM_ROWS = 16
-_OLDER_TRANSACTIONS = (
-    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
-    "AND pid <> pg_backend_pid() "
-    "AND greatest(age(backend_xmin), age(backend_xid)) > age(?::text::xid)"
+# Without these, a server that vanishes is waited for until the system's two-hour keepalive.
+_CONNECTION_DEFAULTS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 60_000,
+}
+# All that makes VACUUM keep a dead row. A writer in any database does, through VACUUM's snapshot.
+_OLDER_TRANSACTIONS = """
+SELECT count(*) FROM (
+    SELECT backend_xid FROM pg_stat_activity
+    UNION ALL SELECT backend_xmin FROM pg_stat_activity
+        WHERE coalesce(datname, current_database()) = current_database()
+    UNION ALL SELECT transaction FROM pg_prepared_xacts
+    UNION ALL SELECT xmin FROM pg_replication_slots
+) AS held (id) WHERE age(id) > age(?::text::xid)
+"""
+# An error in connecting carries no SQLSTATE, so only its words say that waiting will not help.
+_TURNED_AWAY = re.compile(
+    "authentication failed|no password supplied|does not exist|pg_hba.conf|permission denied for"
+    "|not permitted to log in|no such (database|user)|invalid .* value"
 )
+
+_engines: weakref.WeakSet[sa.Engine] = weakref.WeakSet()
+
+
+def _leave_connections_to_parent() -> None:
+    for engine in list(_engines):
+        engine.dispose(close=False)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_connections_to_parent)
 
 
 class _PostgresSession(Session):
@@ -65,22 +96,29 @@ class Postgres(Database):
         self.schema = None if schema is None else str(schema)
         self._timeout = timeout
         url = url.set(drivername="postgresql+psycopg").difference_update_query(["schema"])
-        defaults = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
-        engine = sa.create_engine(
-            url,
-            # Prepared statements are connection state.
-            connect_args={"prepare_threshold": None, **defaults},
-            isolation_level="AUTOCOMMIT",
-            pool_size=10,
-            max_overflow=10,
-            pool_timeout=timeout,
-            pool_use_lifo=True,
-            pool_reset_on_return=None,
-        )
+        defaults = {name: n for name, n in _CONNECTION_DEFAULTS.items() if name not in url.query}
+        try:
+            engine = sa.create_engine(
+                url,
+                # Prepared statements are connection state.
+                connect_args={"prepare_threshold": None, **defaults},
+                isolation_level="AUTOCOMMIT",
+                pool_size=10,
+                max_overflow=10,
+                pool_timeout=timeout,
+                pool_use_lifo=True,
+                pool_reset_on_return=None,
+            )
+        except sa.exc.SQLAlchemyError:
+            raise InvalidInput("the store's URL is malformed; check its options") from None
+        _engines.add(engine)
         name = f"PostgreSQL database {url.database or ''} at {url.host or 'the local socket'}"
         super().__init__(engine, name, {"content": "content", "lock": "FOR UPDATE"})
-        wait = f"SET LOCAL lock_timeout = {int(timeout * 1000)}"
-        self.begin_write = f"{self.begin_write}; {wait}"
+        # The second frees a scope whose lock is held by a host that froze or vanished.
+        self.begin_write = (
+            f"{self.begin_write}; SET LOCAL lock_timeout = {max(1, int(timeout * 1000))}; "
+            "SET LOCAL idle_in_transaction_session_timeout = '5min'"
+        )
 
     def session(self, connection: Any) -> Session:
         return _PostgresSession(self, _Cursor(connection))
@@ -99,22 +137,33 @@ class Postgres(Database):
                     return False
                 time.sleep(0.1)
             for table in TABLES:
-                session.run(f"VACUUM (FULL, ANALYZE) {{{table}}}")
+                name = self._words[table]
+                file = session.one("SELECT pg_relation_filenode(?::text::regclass)", name)
+                session.run(f"VACUUM (FULL, ANALYZE) {name}")
+                # For another role's table, VACUUM only warns.
+                if file == session.one("SELECT pg_relation_filenode(?::text::regclass)", name):
+                    raise StoreError(f"only the tables' owner can scrub {self}; connect as it")
             return True
 
         return self.read(rewrite)
 
-    def is_lost(self, connection: Any) -> bool:
-        return bool(connection.closed)
+    def is_stale(self, connection: Any, error: BaseException) -> bool:
+        # After a failover, the pool still holds connections to what is now a standby.
+        return connection.closed or isinstance(error, psycopg.errors.ReadOnlySqlTransaction)
 
-    def translate(self, error: BaseException, *, committing: bool) -> MemvowError:
+    def translate(
+        self, error: BaseException, *, committing: bool, stale: bool = False
+    ) -> MemvowError:
         # Only the first line: the rest may quote a row.
         cause = next(iter(str(error).splitlines()), type(error).__name__)
-        if committing:
+        if committing and stale:
             return OutcomeUnknown(
                 f"contact with {self} was lost during a commit; retry with the same operation id"
             )
-        if isinstance(error, psycopg.OperationalError):
+        if not getattr(error, "sqlstate", None) and _TURNED_AWAY.search(cause):
+            return StoreError(f"{self} refused the connection; check the URL: {cause}")
+        too_big = isinstance(error, psycopg.errors.ProgramLimitExceeded)
+        if stale or (isinstance(error, psycopg.OperationalError) and not too_big):
             return Unavailable(f"{self} is unavailable: {cause}")
         return StoreError(f"{self} failed: {cause}")
 

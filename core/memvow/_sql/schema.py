@@ -23,6 +23,15 @@ BACKUP_MARK = b"backed_up_at"
 _alembic_lock = threading.Lock()  # Alembic keeps its context in a global.
 
 
+def _renew_alembic_lock() -> None:
+    global _alembic_lock
+    _alembic_lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_alembic_lock)
+
+
 def prepare(database: Database, *, create: bool) -> None:
     with database.administer(lock=False) as connection:
         found = _format(database, connection, create)

@@ -3,24 +3,36 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import sqlite3
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import sqlalchemy as sa
 
-from memvow_contracts import Capability, MemvowError, NotAStore, StoreError, Unavailable
+from memvow_contracts import (
+    Capability,
+    MemvowError,
+    NotAStore,
+    OutcomeUnknown,
+    StoreError,
+    Unavailable,
+)
 
 from .database import Database, Session
+from .forking import gate
 
 T = TypeVar("T")
 
 _CHECKPOINT_WAIT_MS = 500
+# Closing any descriptor of a file drops the whole process's locks on it, so no other thread may
+# reach a new file before its maker has let go.
+_creating = threading.Lock()
 
 
 def _slot_size(length: int) -> int:
@@ -86,8 +98,6 @@ class SQLite(Database):
         # Threads queue here in turn, where SQLite's own waiting would have them poll.
         self._writer = threading.Lock()
         self._erasure_pending = False
-        if path:
-            _ensure_file(path, create)
         engine = sa.create_engine(
             "sqlite://",
             creator=self._connect,
@@ -100,6 +110,10 @@ class SQLite(Database):
         )
         content = "(SELECT body FROM memvow_slots WHERE slot = content)"
         super().__init__(engine, str(path or ":memory:"), {"content": content, "lock": ""})
+        if path:
+            with gate, _creating:
+                self._file = _ensure_file(path, create)
+                gate.engines.add(engine)
 
     def _connect(self) -> sqlite3.Connection:
         # mode=rw: if the file has gone, fail rather than start an empty one.
@@ -123,6 +137,8 @@ class SQLite(Database):
             if session.one("SELECT count(*) FROM sqlite_master") == (0,):
                 session.run("PRAGMA auto_vacuum=NONE")  # it would move pages
             session.all("PRAGMA journal_mode=WAL")
+            if self.path and _ends_within_a_page(self.path, session.one("PRAGMA page_size")[0]):
+                raise self._damaged()
 
         # Changing the journal mode does not wait for other openers as other statements do.
         deadline = time.monotonic() + self._timeout
@@ -137,19 +153,42 @@ class SQLite(Database):
     def lock_schema(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql(self.begin_write)
 
+    @contextlib.contextmanager
+    def administer(self, *, lock: bool) -> Iterator[sa.Connection]:
+        with gate, super().administer(lock=lock) as connection:
+            yield connection
+
+    def _run(self, work: Callable[[Session], T], begin: str | None, *, retry: bool = True) -> T:
+        with gate:
+            return super()._run(work, begin, retry=retry)
+
     def write(self, work: Callable[[Session], T]) -> T:
-        if not self._writer.acquire(timeout=self._timeout):
-            raise Unavailable(f"{self} is busy with another write; try again")
-        try:
-            result = super().write(work)
-            if self._erasure_pending:
-                self._checkpoint(wait_ms=0)
-            return result
-        finally:
-            self._writer.release()
+        with gate:
+            if not self._writer.acquire(timeout=self._timeout):
+                raise Unavailable(f"{self} is busy with another write; try again")
+            try:
+                self._check_in_place()
+                result = super().write(work)
+                if self._erasure_pending:
+                    self._checkpoint(wait_ms=0)
+                return result
+            finally:
+                self._writer.release()
+
+    def _check_in_place(self) -> None:
+        """SQLite would go on committing to a file that nobody can open again."""
+        if self.path is None or self.closed:
+            return
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            try:
+                if os.path.samestat(self.path.stat(), self._file):
+                    return
+            except PermissionError:
+                return  # The process gave up its rights to the folder after opening.
+        raise NotAStore(f"{self} was moved, replaced or deleted while open; open it again")
 
     def erase_bytes(self) -> Literal["done", "pending"]:
-        with self._writer:
+        with gate, self._writer:
             deadline = time.monotonic() + _CHECKPOINT_WAIT_MS / 1000
             self._checkpoint(_CHECKPOINT_WAIT_MS)
             # Another process's checkpoint turns ours away without waiting.
@@ -174,46 +213,79 @@ class SQLite(Database):
             self._erasure_pending = self.read(truncate)
 
     def close(self) -> None:
-        if self._erasure_pending:
-            self.erase_bytes()
-        super().close()
+        with gate:
+            if self._erasure_pending and not self.closed:
+                self.erase_bytes()
+            super().close()
 
-    def before_fork(self) -> None:
-        # A child that inherits an open connection believes that it holds the parent's file locks.
-        self._writer.acquire()
-        if self.path:
-            self.engine.pool.dispose()
+    def is_stale(self, connection: Any, error: BaseException) -> bool:
+        # A connection to a read-only file stays read-only after the permissions are mended.
+        return self.path is not None and _code(error) & 0xFF == sqlite3.SQLITE_READONLY
 
-    def after_fork(self, *, in_child: bool) -> None:
-        self._writer.release()
-        if self.path:
-            super().after_fork(in_child=in_child)
-
-    def translate(self, error: BaseException, *, committing: bool) -> MemvowError:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    def translate(
+        self, error: BaseException, *, committing: bool, stale: bool = False
+    ) -> MemvowError:
+        detail = _code(error)
+        code = detail & 0xFF
         if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL):
             return Unavailable(f"{self} is locked by another process; try again")
-        if code == sqlite3.SQLITE_FULL:
-            return Unavailable(f"the disk that holds {self} is full; free some space and try again")
+        if code == sqlite3.SQLITE_IOERR and committing and detail != sqlite3.SQLITE_IOERR_WRITE:
+            # The commit may be whole in the log, where recovery after a crash would find it.
+            return OutcomeUnknown(
+                f"the disk that holds {self} failed during a commit; check it, "
+                "then retry with the same operation id"
+            )
+        if code == sqlite3.SQLITE_FULL or detail in _NO_ROOM:
+            return Unavailable(
+                f"the disk that holds {self} is full, over a quota or failing; "
+                "free some space and try again"
+            )
         if code == sqlite3.SQLITE_NOTADB:
             return NotAStore(f"{self} is not a memvow store; check the path")
         if code == sqlite3.SQLITE_CORRUPT:
-            return NotAStore(f"{self} is damaged or truncated; restore it from a backup")
+            return self._damaged()
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
-            return StoreError(f"{self} is read-only or gone; check it and its folder's permissions")
+            return StoreError(
+                f"{self} is read-only or gone; check the permissions of it, "
+                "its -wal and -shm files and its folder"
+            )
         return StoreError(f"{self} failed: {error}")
 
+    def _damaged(self) -> NotAStore:
+        return NotAStore(f"{self} is damaged or truncated; restore it from a backup")
 
-def _ensure_file(path: Path, create: bool) -> None:
+
+_NO_ROOM = (sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
+
+
+def _code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0)
+
+
+def _ends_within_a_page(path: Path, page_size: int) -> bool:
+    """SQLite notices missing pages, but reads the lost end of the last one as zeros."""
+    try:
+        # An unfinished checkpoint may leave part of a page, which the log then still holds.
+        return bool(
+            path.stat().st_size % page_size
+            and not os.path.getsize(f"{path.resolve()}-wal")
+            and path.stat().st_size % page_size
+        )
+    except OSError:
+        return False
+
+
+def _ensure_file(path: Path, create: bool) -> os.stat_result:
     try:
         if path.is_dir():
             raise NotAStore(f"{path} is a folder; name a file, such as {path / 'memory.db'}")
-        if path.exists():
-            return
-        if not create:
-            raise NotAStore(f"there is no store at {path}; check the path")
-        # Made here so that only its owner can read it. SQLite gives its other files the same mode.
-        with contextlib.suppress(FileExistsError):
-            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        if not path.exists():
+            if not create:
+                raise NotAStore(f"there is no store at {path}; check the path")
+            # Made here so that only its owner can read it. SQLite's other files take its mode.
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+        return path.stat()
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise Unavailable(f"cannot create {path}: the disk is full; free some space") from error
         raise NotAStore(f"cannot create {path}: {error.strerror}; check its folder") from error

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -15,6 +16,10 @@ from .schema import derive_key
 from .sqlite import SQLite
 
 DEFAULT_TIMEOUT = 30.0
+_LONGEST_TIMEOUT = 2_000_000  # Both databases count milliseconds in 32 bits.
+_MEANT_FOR_POSTGRES = re.compile(
+    r"^\s*postgres(ql)?(\+\w+)?(:|//)|(^|\s)(password|dbname)\s*=", re.I
+)
 
 
 def connect(
@@ -28,7 +33,7 @@ def connect(
     check_number("cache_bytes", cache_bytes)
     check_number("timeout", timeout)
     derived = derive_key(key)
-    database = database_at(target, create=create, timeout=timeout)
+    database = database_at(target, create=create, timeout=min(timeout, _LONGEST_TIMEOUT))
     return SQLProvider(database, key=derived, create=create, cache_bytes=cache_bytes)
 
 
@@ -49,6 +54,9 @@ def sqlite_path(target: str) -> Path | None:
         if url.host or url.query:
             raise InvalidInput("write a SQLite URL as sqlite:///relative.db or sqlite:////whole.db")
         target = url.database or ":memory:"
+    elif _MEANT_FOR_POSTGRES.search(target):
+        # As a file's name, its password would be on the disk and in every message.
+        raise InvalidInput("write a PostgreSQL address as postgresql://user:password@host/database")
     return None if target == ":memory:" else Path(target).expanduser().absolute()
 
 
@@ -60,4 +68,7 @@ def _parse(target: str) -> sa.URL:
         raise InvalidInput("the store's URL is malformed; check its host and port") from None
     if url.get_backend_name().lower() not in ("sqlite", "postgresql", "postgres"):
         raise InvalidInput("this needs a SQLite file or a PostgreSQL URL")
+    # The rest of the password would be taken for the host, which messages name.
+    if url.password is not None and target.split(":", 2)[-1].count("@") > 1:
+        raise InvalidInput("the store's URL has a stray @; write one in a password as %40")
     return url

@@ -10,8 +10,10 @@ from typing import Literal
 from memvow_contracts import (
     EVERYTHING,
     Draft,
+    Event,
     EventType,
     InvalidInput,
+    NotFound,
     Receipt,
     Record,
     Selector,
@@ -19,7 +21,7 @@ from memvow_contracts import (
     VersionConflict,
 )
 
-from .._arguments import check_moment
+from .._arguments import check_moment, check_reason
 from .._matching import NORMALISER, value_digests
 from .._records import new_id
 from .._text import text_of
@@ -102,6 +104,14 @@ def plan_import(
             removal.ban(replace(tombstone, scope=state.scope), key)
     removal.sweep(find, place="records")
     return removal.plan("forget", "import", dry_run=False)
+
+
+def plan_allow(state: ScopeState, tombstone_id: str, reason: str) -> Event:
+    """The event to log as the tombstone is removed. Raises `NotFound` if the scope lacks it."""
+    check_reason(reason)
+    if all(each.id != tombstone_id for each, _ in state.guard.tombstones):
+        raise NotFound("this scope has no such tombstone; `tombstones` lists them")
+    return state.next_event(type="allow", tombstones=(tombstone_id,), reason=reason)
 
 
 def plan_erase(state: ScopeState, ids: Iterable[str], *, dry_run: bool = False) -> Receipt:

@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Use the system's certificates, as pip does, so that a company's package mirror works.
 export UV_NATIVE_TLS := true
 
-.PHONY: install demo test lint lock versions surface
+.PHONY: install demo test lint lock versions scorecard surface
 
 install: .venv/.installed
 
@@ -26,6 +26,9 @@ versions: install
 surface: install
 	$(BIN)/python compatibility/surface.py
 
+scorecard: .venv-scorecard/.installed
+	PYTHONPATH=.venv-scorecard $(BIN)/python -m conformance.scorecard
+
 lock: $(UV)
 	$(UV) pip compile -q pyproject.toml requirements/dev.in --extra all --universal \
 		--python-version 3.11 --no-header --no-annotate -o requirements/dev.txt
@@ -38,4 +41,10 @@ $(UV):
 	test -d .venv || $(UV) venv -q --python $(PYTHON) .venv
 	$(UV) pip install -q --compile-bytecode --python .venv -r requirements/dev.txt -e . \
 		-e examples/redis_provider
+	touch $@
+
+# An overlay on .venv, held to its versions, so that the scorecard's peers stay out of it.
+.venv-scorecard/.installed: conformance/scorecard/requirements.txt .venv/.installed
+	rm -rf .venv-scorecard
+	$(UV) pip install -q --python .venv --target .venv-scorecard -c requirements/dev.txt -r $<
 	touch $@

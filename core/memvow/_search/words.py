@@ -27,7 +27,8 @@ _FOLDED: dict[int, str | None] = {
     **{code: None for first, last in _UNMARKED for code in range(first, last + 1)},
     **dict.fromkeys(map(ord, "\u00ad\u0640\u0670\u093c\u200d\u2060")),
     **dict(zip(map(ord, "øłđðıħ’ٱىیکة"), "olddih'اييكه", strict=True)),
-    **{ord("æ"): "ae", ord("œ"): "oe"},
+    ord("æ"): "ae",
+    ord("œ"): "oe",
 }
 
 # Each character stands for its kind, and words are found in the string of kinds.

@@ -41,7 +41,9 @@ from memvow_contracts import (
 
 from ._aio import AsyncMemory
 from ._audit import Verdict
+from ._conflicts import Conflict
 from ._context import Context, Omission, strip_context
+from ._evidence import Evidence
 from ._memory import Memory
 from ._open import open_provider
 from ._operations import backup, restore, scrub, write_ledger
@@ -55,10 +57,12 @@ __all__ = [
     "AccessDenied",
     "AsyncMemory",
     "Capability",
+    "Conflict",
     "Context",
     "Draft",
     "EmbedderMismatch",
     "Event",
+    "Evidence",
     "Hit",
     "InvalidInput",
     "InvalidScope",

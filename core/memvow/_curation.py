@@ -19,6 +19,7 @@ from memvow_contracts import (
     VersionConflict,
 )
 
+from ._evidence import is_quote, retire_messages
 from ._matching import NORMALISER, ValueMatcher, value_digests
 from ._policy import apply_policy
 from ._records import new_id, notes, with_notes
@@ -83,7 +84,7 @@ def supersession(memory: Memory, old: Record, new: Draft) -> list[Draft]:
         if old.id in record.derived_from and record.id != new.id
     ]
     successor = replace(new, lineage=lineage, valid_from=start, created_at=now)
-    return [retired, *doubted, successor]
+    return [retired, *doubted, *retire_messages(memory, old), successor]
 
 
 def correct(
@@ -120,7 +121,7 @@ def correct(
         drafts = supersession(memory, replaced, drafts[-1])[:-1] + drafts
     corrected = commit(memory, drafts)
     if reject:
-        memory.forget(Selector(ids=[old.id]))
+        memory._forget(Selector(ids=[old.id]))
     return corrected
 
 
@@ -129,7 +130,8 @@ def history(memory: Memory, id: str) -> list[Record]:
     if record.lineage is None:
         return [record]
     kin = memory.records(Selector(lineage=record.lineage, statuses=ALL_STATUSES))
-    return sorted(kin, key=lambda each: each.superseded_at or datetime.max.replace(tzinfo=UTC))
+    facts = (each for each in kin if not is_quote(each))
+    return sorted(facts, key=lambda each: each.superseded_at or datetime.max.replace(tzinfo=UTC))
 
 
 def approve(memory: Memory, id: str, expected_version: int | None) -> Record:
@@ -146,16 +148,20 @@ def approve(memory: Memory, id: str, expected_version: int | None) -> Record:
     return commit(memory, supersession(memory, replaced, approved) if replaced else [approved])
 
 
-def reject(memory: Memory, id: str, expected_version: int | None) -> Receipt:
+def reject(memory: Memory, id: str, expected_version: int | None, dry_run: bool) -> Receipt:
     record = current(memory, id, expected_version)
     replaced = _replaced(memory, record)
     if replaced is None:
-        return memory.forget(id, expected_version=record.version)
+        return memory._forget(Selector(ids=[id]), record.version, dry_run=dry_run)
     # An edit repeats the approved lines, and those must not be forgotten with it.
     approved = set(replaced.text.splitlines())
     added = "\n".join(line for line in record.text.splitlines() if line not in approved)
     if not added.strip():
-        return memory.delete(id, expected_version=record.version)
+        return memory.delete(id, expected_version=record.version, dry_run=dry_run)
+    if dry_run:
+        plan = memory.forget(text=added, dry_run=True)
+        trimmed = tuple(each for each in plan.trimmed if each != id)
+        return replace(plan, removed=tuple(dict.fromkeys((id, *plan.removed))), trimmed=trimmed)
     commit(memory, [record.revised(text=added, value=None)])
     return memory.forget(id)
 

@@ -26,7 +26,18 @@ from memvow_contracts import (
     Tombstone,
 )
 
-from . import _audit, _context, _curation, _recall, _retention, _screening, _sharing, _writing
+from . import (
+    _audit,
+    _conflicts,
+    _context,
+    _curation,
+    _evidence,
+    _recall,
+    _retention,
+    _screening,
+    _sharing,
+    _writing,
+)
 from ._arguments import check_number, check_reason, check_type
 from ._clocks import as_of
 from ._paging import PAGE_SIZE, follow
@@ -215,16 +226,40 @@ class Memory:
         """A record, with those that it superseded or was superseded by, oldest first."""
         return _curation.history(self, id)
 
+    def why(self, id: str) -> list[_evidence.Evidence]:
+        """What a record was drawn from, with the quotes if it was extracted."""
+        return _evidence.why(self, _curation.find(self, id))
+
+    def conflicts(self) -> list[_conflicts.Conflict]:
+        """The extracted facts that disagree with an earlier one, oldest first."""
+        return _conflicts.conflicts(self)
+
+    def resolve(
+        self,
+        id: str,
+        keep: _conflicts.Keep | None = None,
+        *,
+        text: str | None = None,
+        expected_version: int | None = None,
+    ) -> Record:
+        """Settle the conflict whose new record is `id`: keep one or both, or rewrite as `text`.
+
+        What is kept becomes verified, and is returned. The rest moves to its `history`.
+        """
+        return _conflicts.resolve(self, id, keep, text, expected_version)
+
     def approve(self, id: str, *, expected_version: int | None = None) -> Record:
         """Mark a held, candidate or stale record verified. A held edit supersedes its target."""
         return _curation.approve(self, id, expected_version)
 
-    def reject(self, id: str, *, expected_version: int | None = None) -> Receipt:
+    def reject(
+        self, id: str, *, expected_version: int | None = None, dry_run: bool = False
+    ) -> Receipt:
         """Forget a proposed memory, so that nobody is asked about it twice.
 
         For a held edit of another record, only the lines that it added are forgotten.
         """
-        return _curation.reject(self, id, expected_version)
+        return _curation.reject(self, id, expected_version, dry_run)
 
     def mark_stale(self, id: str, *, expected_version: int | None = None) -> Record:
         """Mark a record as doubtful. It still reaches prompts, labelled `stale`."""
@@ -275,7 +310,8 @@ class Memory:
     ) -> Receipt:
         """Remove a record, a text or a source, with its copies and all derived from it, for good.
 
-        A tombstone refuses it from then on. Raises `NotFound` for an unknown or foreign id.
+        A tombstone refuses it from then on. An extracted fact takes with it the sentences that it
+        was drawn from. Raises `NotFound` for an unknown or foreign id.
         """
         if [id, text, source].count(None) != 2:
             raise InvalidInput("forget takes exactly one of an id, text= and source=")
@@ -284,18 +320,36 @@ class Memory:
             target = Draft(text).text
         else:
             target = Selector(source=source) if id is None else _as_selector(id)
+        named = _writing.as_operation(operation, target, expected_version)
+        widened = target if isinstance(target, str) else _evidence.with_quotes(self, target)
+        if widened is not target and expected_version is not None:
+            # A provider checks the version of a lone record only.
+            self._forget(target, expected_version, dry_run=True)
+            expected_version = None
+        receipt = self._forget(widened, expected_version, dry_run=dry_run, operation=named)
+        if isinstance(id, str) and not receipt.removed:
+            raise NotFound("this scope has no record with that id; to ban a value, pass text=")
+        return receipt
+
+    def _forget(
+        self,
+        target: Selector | str,
+        expected_version: int | None = None,
+        *,
+        dry_run: bool = False,
+        operation: Operation | None = None,
+    ) -> Receipt:
+        """Forget the target alone, and not its quotes, as when an inference was wrong."""
         receipt = self._gateway.forget(
             self._scope,
             target,
             expected_version=expected_version,
             keep_text=self._store._judge is not None,
             dry_run=dry_run,
-            operation=_writing.as_operation(operation, target, expected_version),
+            operation=operation,
         )
         if self._store._embedding and not dry_run:
             self._store._embedding.note_missing(self._scope, receipt.trimmed)
-        if isinstance(id, str) and not receipt.removed:
-            raise NotFound("this scope has no record with that id; to ban a value, pass text=")
         return receipt
 
     def replay(self, operation: Operation) -> list[Outcome] | Receipt | None:

@@ -130,15 +130,17 @@ class Database(ABC):
         committing = False
         try:
             session = self.session(connection)
-            if begin is None:
-                return work(session)
             try:
+                if begin is None:
+                    return work(session)
                 session.cursor.execute(begin)
                 result = work(session)
                 committing = session.keep and begin == self.begin_write
                 session.cursor.execute("COMMIT" if session.keep else "ROLLBACK")
             except BaseException:
                 try:
+                    # A failed statement would keep the file open for as long as its error is kept.
+                    session.cursor.close()
                     connection.rollback()
                 except self.driver_error:
                     pooled.invalidate()

@@ -30,6 +30,8 @@ from .forking import gate
 T = TypeVar("T")
 
 _CHECKPOINT_WAIT_MS = 500
+_LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
+_NO_ROOM = (sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_SHMOPEN)
 # Closing any descriptor of a file drops the whole process's locks on it, so no other thread may
 # reach a new file before its maker has let go.
 _creating = threading.Lock()
@@ -137,18 +139,22 @@ class SQLite(Database):
             if session.one("SELECT count(*) FROM sqlite_master") == (0,):
                 session.run("PRAGMA auto_vacuum=NONE")  # it would move pages
             session.all("PRAGMA journal_mode=WAL")
+
+        def settle(session: Session) -> None:
+            # Changing the journal mode does not wait for other openers as other statements do.
+            deadline = time.monotonic() + self._timeout
+            while True:
+                try:
+                    set_journal(session)
+                    break
+                except sqlite3.OperationalError as error:
+                    if _code(error) & 0xFF not in _LOCKED or time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.01)
             if self.path and _ends_within_a_page(self.path, session.one("PRAGMA page_size")[0]):
                 raise self._damaged()
 
-        # Changing the journal mode does not wait for other openers as other statements do.
-        deadline = time.monotonic() + self._timeout
-        while True:
-            try:
-                return self.read(set_journal)
-            except Unavailable:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
+        self.read(settle)
 
     def lock_schema(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql(self.begin_write)
@@ -227,7 +233,7 @@ class SQLite(Database):
     ) -> MemvowError:
         detail = _code(error)
         code = detail & 0xFF
-        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL):
+        if code in _LOCKED:
             return Unavailable(f"{self} is locked by another process; try again")
         if code == sqlite3.SQLITE_IOERR and committing and detail != sqlite3.SQLITE_IOERR_WRITE:
             # The commit may be whole in the log, where recovery after a crash would find it.
@@ -253,9 +259,6 @@ class SQLite(Database):
 
     def _damaged(self) -> NotAStore:
         return NotAStore(f"{self} is damaged or truncated; restore it from a backup")
-
-
-_NO_ROOM = (sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
 
 
 def _code(error: BaseException) -> int:
@@ -284,7 +287,10 @@ def _ensure_file(path: Path, create: bool) -> os.stat_result:
                 raise NotAStore(f"there is no store at {path}; check the path")
             # Made here so that only its owner can read it. SQLite's other files take its mode.
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        return path.stat()
+        found = path.stat()
+        if found.st_size == 1:  # SQLite would take it for an empty file, and overwrite it.
+            raise NotAStore(f"{path} is not a memvow store; check the path")
+        return found
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise Unavailable(f"cannot create {path}: the disk is full; free some space") from error

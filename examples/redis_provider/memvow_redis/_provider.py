@@ -12,7 +12,15 @@ from typing import Any, TypeVar
 from redis.exceptions import WatchError
 
 from memvow import kit
-from memvow_contracts import Capability, InvalidInput, MemvowError, Page, Scope, Unavailable
+from memvow_contracts import (
+    Capability,
+    InvalidInput,
+    MemvowError,
+    OutcomeUnknown,
+    Page,
+    Scope,
+    Unavailable,
+)
 
 from ._identity import identify
 from ._server import LOST, Server
@@ -60,27 +68,28 @@ class RedisProvider(kit.PlannedProvider):
         """Run `work` against the scope's revision, and again if that has moved."""
         deadline, pause = time.monotonic() + self._timeout, 0.002
         while True:
-            with self._connected() as client, client.pipeline() as pipeline:
+            transaction = None
+            with self._connected() as client:
                 try:
-                    return self._attempt(pipeline, scope, work)
-                except WatchError as error:
-                    if isinstance(error.__context__, LOST):
-                        raise error.__context__ from None
+                    with client.pipeline() as pipeline:
+                        transaction = RedisTransaction(
+                            self._server, pipeline, self._identity, scope
+                        )
+                        return _attempt(transaction, work)
+                except (WatchError, *LOST) as error:
+                    # redis-py reports a connection that was lost under WATCH as a WatchError too.
+                    cause = error.__context__ if isinstance(error, WatchError) else error
+                    if isinstance(cause, LOST):
+                        if transaction and transaction.sent:
+                            raise OutcomeUnknown(
+                                f"lost {self._server.name} during a commit; retry with the same "
+                                "operation id"
+                            ) from None
+                        raise cause from None
             if time.monotonic() > deadline:
                 raise Unavailable("other clients keep changing this scope; retry, or raise timeout")
             time.sleep(random.uniform(0, pause))
             pause = min(pause * 2, 0.1)
-
-    def _attempt(self, pipeline: Any, scope: Scope, work: Callable[[kit.Transaction], T]) -> T:
-        transaction = RedisTransaction(self._server, pipeline, self._identity, scope)
-        try:
-            result = work(transaction)
-        except MemvowError:
-            # A conflict that was found in half-changed data is no answer either.
-            transaction.validate()
-            raise
-        transaction.validate()
-        return result
 
     def scopes(
         self, tenant: str | None = None, *, limit: int = 100, cursor: str | None = None
@@ -124,3 +133,14 @@ class RedisProvider(kit.PlannedProvider):
         self.check_open()
         with self._server.translating_errors():
             yield self._server.client
+
+
+def _attempt(transaction: RedisTransaction, work: Callable[[kit.Transaction], T]) -> T:
+    try:
+        result = work(transaction)
+    except MemvowError:
+        # A conflict that was found in half-changed data is no answer either.
+        transaction.validate()
+        raise
+    transaction.validate()
+    return result

@@ -20,13 +20,11 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from redis.exceptions import WatchError
-
 from memvow import kit
-from memvow_contracts import Event, NotAStore, OutcomeUnknown, Record, Scope, from_json, to_json
+from memvow_contracts import Event, NotAStore, Record, Scope, from_json, to_json
 
 from ._identity import Identity
-from ._server import LOST, Server
+from ._server import Server
 
 _ERASED = ("records", "order", "addresses", "tombstones", "events", "operations", "ages")
 _CHUNK = 256
@@ -46,7 +44,8 @@ class RedisTransaction(kit.Transaction):
         self._secret = kit.scope_key(identity.key, scope, "addresses")
         # A keyed hash suits any Unicode, and an erased user's name is not left in a key.
         self._stem = f"{server.prefix}:{kit.scope_key(identity.key, scope, 'keys').hex()[:32]}"
-        self._sent = False
+        self.sent = False
+        """Whether a commit may have reached the server."""
         pipeline.watch(identity.name, self._key("head"))
         stored, head = pipeline.mget(identity.name, self._key("head"))
         self._head: bytes | None = head
@@ -108,20 +107,12 @@ class RedisTransaction(kit.Transaction):
         self._rescore("events", [], {json.dumps(to_json(e)): e.sequence for e in change.events})
         self._rescore("ages", stale or [], dict.fromkeys(change.operations, now))
         redis.set(key("head"), change.head)
-        self._sent = True
-        try:
-            redis.execute()
-        except (WatchError, *LOST) as error:
-            # redis-py reports a lost connection as a WatchError too, but then EXEC may have run.
-            if isinstance(error, WatchError) and not isinstance(error.__context__, LOST):
-                raise
-            raise OutcomeUnknown(
-                f"lost {self._server.name} during a commit; retry with the same operation id"
-            ) from None
+        self.sent = True
+        redis.execute()
 
     def validate(self) -> None:
         """Check that nothing was committed between the reads. An empty EXEC tests the WATCH."""
-        if not self._sent:
+        if not self.sent:
             self._redis.multi()
             self._redis.execute()
 

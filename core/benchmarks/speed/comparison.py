@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -26,6 +27,7 @@ _ROUNDS = 100
 _SLOW_ROUNDS = 15
 _BULK_ROUNDS = 7
 _STREAK = 10
+_PATIENCE_SECONDS = 1.5
 
 
 def sqlite(folder: Path, records: int) -> None:
@@ -174,7 +176,9 @@ def _measure(peers: Sequence[Peer], users: list[str]) -> dict[str, dict[str, flo
         turn: Callable[[Peer, int], Callable[[], object]], rounds: int, streak: int = 1
     ) -> dict[str, float]:
         turns = {peer.name: functools.partial(turn, peer) for peer in peers}
-        return take_turns(turns, rounds, streak=streak)
+        # What is written must later be read and deleted, so those rounds are never cut short.
+        patience = math.inf if turn in (write, delete) else _PATIENCE_SECONDS
+        return take_turns(turns, rounds, streak=streak, patience=patience)
 
     times = {
         "small cold": run(lambda peer, round: cold(peer, user(round), round), _SLOW_ROUNDS),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sqlite3
 import uuid
 from abc import ABC, abstractmethod
@@ -60,10 +61,12 @@ class Memvow(Peer):
 
     def __init__(self, target: Path | str, embedder: Lookup, **options: Any) -> None:
         self._open = lambda: memvow.open(target, embedder=embedder, **options)
-        self.store = self._open()
+        self._connect()
 
-    def memory(self, user: str) -> memvow.Memory:
-        return self.store.scope(tenant="acme", user=user)
+    def _connect(self) -> None:
+        self.store = self._open()
+        # An application keeps a user's Memory for at least a turn.
+        self.memory = functools.cache(lambda user: self.store.scope(tenant="acme", user=user))
 
     def write(self, user: str, text: str) -> str:
         return self.memory(user).remember(text).id
@@ -83,7 +86,7 @@ class Memvow(Peer):
 
     def chill(self) -> None:
         self.store.close()
-        self.store = self._open()
+        self._connect()
 
     def close(self) -> None:
         self.store.close()
@@ -191,7 +194,7 @@ class CrewAI(Peer):
 class Mem0(Peer):
     name = "mem0"
     syncs = "yes"
-    most_records = 2500
+    most_records = 2000
     most_in_bulk = 50
 
     def __init__(self, folder: Path, embedder: Lookup) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import time
 from collections.abc import Callable, Mapping
@@ -11,15 +12,27 @@ Turn = Callable[[int], Callable[[], object]]
 """Given the round's number, prepares a call, untimed, and returns it."""
 
 
-def take_turns(turns: Mapping[str, Turn], rounds: int, *, streak: int = 1) -> dict[str, float]:
-    """Each contestant's median milliseconds. A turn lasts `streak` rounds; the order is drawn."""
+_FEWEST_SAMPLES = 5
+
+
+def take_turns(
+    turns: Mapping[str, Turn], rounds: int, *, streak: int = 1, patience: float = math.inf
+) -> dict[str, float]:
+    """Each contestant's median milliseconds.
+
+    A turn lasts `streak` rounds, and their order is drawn. One that has used `patience` seconds
+    sits the remaining rounds out.
+    """
     times: dict[str, list[float]] = {name: [] for name in turns}
     order = random.Random(0)
     for first in range(0, rounds, streak):
         for name in order.sample(list(turns), len(turns)):
+            taken = times[name]
             for round in range(first, min(rounds, first + streak)):
+                if len(taken) >= _FEWEST_SAMPLES and sum(taken) > patience:
+                    break
                 call = turns[name](round)
                 started = time.perf_counter()
                 call()
-                times[name].append(time.perf_counter() - started)
+                taken.append(time.perf_counter() - started)
     return {name: 1000 * median(taken) for name, taken in times.items()}

@@ -33,6 +33,7 @@ from .vectors import Vectors
 # A row's Python objects and their entries, less their content; and its share of `_Derived`.
 _BYTES_PER_ROW = 210
 _BYTES_PER_INDEX = 8192
+_EXACT_CRITERIA = frozenset({"everything", "ids", "pinned", "observed_from", "observed_until"})
 
 Entry = tuple[int, bytes, bytes]
 """A record's place in the order of insertion, its id in UTF-8, and its packed body."""
@@ -43,16 +44,21 @@ class _Derived:
 
     def __init__(self, headers: np.ndarray, positions: Integers, alive: Mask) -> None:
         self._headers, self._positions, self._alive = headers, positions, alive
-        self.lengths: Floats = headers["term_count"].astype(np.float64)
         self.visible = alive & _has_status(headers, VISIBLE_STATUSES)
         self.first_expiry = int(headers["expires_at"].min(initial=NEVER))
         self.labelled = headers["labelled"].nonzero()[0]
         counts = headers["term_count"].astype(np.int64)
+        self.damping = scoring.damping(counts, self.visible)
         self.label_places = (counts.cumsum() - counts)[self.labelled]
 
     @cached_property
     def threads(self) -> Threads:
         return Threads(self._headers["source"], self._positions, self._alive)
+
+
+def decided_by_headers(selector: Selector) -> bool:
+    """Whether `Index.might_show` is exact, as it is unless it goes by a checksum or by nothing."""
+    return selector.criteria <= _EXACT_CRITERIA
 
 
 def _has_status(headers: np.ndarray, statuses: Sequence[str]) -> Mask:
@@ -119,7 +125,9 @@ class Index:
                 mine = np.flatnonzero(
                     (headers["embedder"] == embedder) & (headers["width"] == width)
                 )
-                parts = [bodies[at][ends[at] : ends[at] + 4 * width] for at in mine.tolist()]
+                parts = [
+                    memoryview(bodies[at])[ends[at] : ends[at] + 4 * width] for at in mine.tolist()
+                ]
                 vectors = self._vectors.setdefault((embedder, width), Vectors(width))
                 vectors.extend(rows[mine], bytearray().join(parts))
         self._worked_out = None
@@ -160,15 +168,15 @@ class Index:
     def shown(
         self, rows: Iterable[int], selector: Selector, now: datetime
     ) -> Iterator[tuple[int, Record]]:
-        """Those of `rows` that the selector shows, with their records."""
-        needed = fragments(selector)
+        """Of `rows`, which `might_show` let through, those shown, with their records."""
+        needed, decided = fragments(selector), decided_by_headers(selector)
         for row in rows:
             body = self._bodies[row]
             if needed and not all(fragment in body for fragment in needed):
                 continue
             vector = self._vector(row)
             record = unpack(self._scope, body, None if vector is None else vector.tobytes())
-            if selector.shows(record, now):
+            if decided or selector.shows(record, now):
                 yield row, record
 
     def might_show(self, selector: Selector, now: datetime) -> Mask:
@@ -199,12 +207,15 @@ class Index:
             mask &= headers["observed_at"] < microseconds(selector.observed_until)
         return mask
 
-    def bm25(self, wanted: Integers, eligible: Mask, now: datetime) -> Floats:
+    def bm25(self, wanted: Integers, selector: Selector, eligible: Mask, now: datetime) -> Floats:
         # Statistics come from the whole scope, so that a filter does not change what words weigh.
         derived = self._derived
-        counted = eligible | self._unexpired(derived.visible, now)
-        terms, owners = self._terms.values, self._owners.values
-        return scoring.bm25(wanted, terms, owners, derived.lengths, counted) * eligible
+        counted, damping = self._unexpired(derived.visible, now), derived.damping
+        if counted is not derived.visible or selector.statuses or selector.include_expired:
+            counted = counted | eligible
+            damping = scoring.damping(self._headers.values["term_count"], counted)
+        scores = scoring.bm25(wanted, self._terms.values, self._owners.values, damping, counted)
+        return scores * eligible
 
     def labelled(self, wanted: Integers) -> Integers:
         """The rows that open with a label, such as "Ann:", whose first term is in `wanted`."""
@@ -215,10 +226,10 @@ class Index:
 
     def cosines(self, query: Query) -> tuple[Floats, Mask] | None:
         """Each row's cosine with the query's vector, and which rows have one to compare."""
-        vector = np.asarray(query.vector, np.float32)
+        vector = np.array(query.vector, np.float64)
         embedder = checksum(query.embedder)
         vectors = self._vectors.get((embedder, len(vector)))
-        if vectors is None or not self._alive.values[vectors.rows.values].any():
+        if vectors is None:
             for (other, width), stored in self._vectors.items():
                 if other == embedder and self._alive.values[stored.rows.values].any():
                     raise EmbedderMismatch(
@@ -226,6 +237,8 @@ class Index:
                         f"{width}; use the embedder that made them, or reindex"
                     )
             return None
+        if len(vectors.rows.values) == len(self._bodies):
+            return vectors.cosines(vector).astype(np.float64), self._alive.values
         cosines = np.zeros(len(self._bodies))
         embedded = np.zeros(len(self._bodies), np.bool_)
         cosines[vectors.rows.values] = vectors.cosines(vector)

@@ -19,7 +19,6 @@ import numpy as np
 
 from memvow_contracts import NewerFormat, NotAStore, Record, Scope, Selector, Status
 
-from .._records import build_record
 from .terms import ANALYSER, opens_with_label, packed_terms
 
 LAYOUT = 1
@@ -49,20 +48,25 @@ _HEADER_FIELDS = {
 }
 HEADER = struct.Struct("<" + "".join(_HEADER_FIELDS.values()))
 HEADER_DTYPE = np.dtype([(name, "<" + code) for name, code in _HEADER_FIELDS.items()])
-_EMBEDDER, _WIDTH = map(list(_HEADER_FIELDS).index, ("embedder", "width"))
+_LEADING = struct.Struct("<BBBxIIIqqqqq")
+"""The header up to `expires_at`, less `labelled`."""
+_WIDTH_AND_EMBEDDER = struct.Struct("<12xI44xI")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _PLAIN = ("key", "lineage", "embedder")
 _TUPLES = ("path", "sources", "derived_from")
 _TIMES = ("valid_from", "valid_until", "superseded_at")
-_OPTIONAL = (*_PLAIN, *_TUPLES, "metadata", "annotations")
-_DEFAULTS = {
-    field.name: field.default
+_OPTIONAL = (*_PLAIN, *_TUPLES, *_TIMES, "metadata", "annotations")
+_NO_PATH = (0,) * PATH_LEVELS
+_CONVERTED = frozenset((*_TUPLES, *_TIMES))
+# Every field has its place, so that filling a copy never has to grow it.
+_DEFAULTS: dict[str, Any] = {
+    field.name: None if field.default is dataclasses.MISSING else field.default
     for field in dataclasses.fields(Record)
-    if field.default is not dataclasses.MISSING
 }
 _encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
+_quote = json.encoder.encode_basestring
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -80,12 +84,14 @@ def checksum(name: str | None) -> int:
 
 def vector_space(body: bytes) -> tuple[int, int]:
     """The checksum of the body's embedder, and its vector's width."""
-    header = HEADER.unpack_from(body)
-    return header[_EMBEDDER], header[_WIDTH]
+    width, embedder = _WIDTH_AND_EMBEDDER.unpack_from(body)
+    return embedder, width
 
 
 def fragments(selector: Selector) -> list[bytes]:
     """Bytes that every body holds if the selector addresses it: far quicker to test than JSON."""
+    if "everything" in selector.criteria and len(selector.criteria) == 1:
+        return []
     names = [selector.source, selector.key, selector.lineage, *selector.path[PATH_LEVELS:]]
     found = [_encode(name) for name in names if name]
     for name, value in selector.metadata.items():
@@ -102,20 +108,33 @@ def _swapped(numbers: array[Any]) -> array[Any]:
     return numbers
 
 
-def pack(record: Record) -> bytes:
+def _json_of(record: Record) -> bytes:
+    # Setting up json's encoder costs more than a record's strings do, so they go round it.
+    text = (
+        f'{{"id":{_quote(record.id)},"text":{_quote(record.text)},'
+        f'"kind":{_quote(record.kind)},"actor":{_quote(record.actor)}'
+    )
     fields = vars(record)
-    document = {name: fields[name] for name in _OPTIONAL if fields[name]}
-    document.update(id=record.id, text=record.text, kind=record.kind, actor=record.actor)
+    for name in _OPTIONAL:
+        if not (field := fields[name]):
+            continue
+        if name in _PLAIN:
+            text += f',"{name}":{_quote(field)}'
+        elif name in _TUPLES:
+            text += f',"{name}":[{",".join(map(_quote, field))}]'
+        else:
+            text += f',"{name}":{microseconds(field) if name in _TIMES else _encode(field)}'
     if record.value is not None:
-        document["value"] = record.value
-    for name in _TIMES:
-        if fields[name]:
-            document[name] = microseconds(fields[name])
-    encoded = _encode(document).encode()
-    hashed = packed_terms(record.text)
-    vector = record.vector
+        text += f',"value":{_encode(record.value)}'
+    return (text + "}").encode()
+
+
+def pack(record: Record) -> bytes:
+    encoded, hashed, vector = _json_of(record), packed_terms(record.text), record.vector
     if not (isinstance(vector, array) and vector.typecode == "f"):
         vector = array("f", vector or ())
+    created_at, path = record.created_at, record.path
+    created = microseconds(created_at)
     header = HEADER.pack(
         LAYOUT,
         STATUS_CODES.index(record.status),
@@ -125,15 +144,15 @@ def pack(record: Record) -> bytes:
         len(hashed) // 4,
         len(vector),
         record.version,
-        microseconds(record.observed_at),
-        microseconds(record.created_at),
-        microseconds(record.recorded_at),
+        created if record.observed_at is created_at else microseconds(record.observed_at),
+        created,
+        created if record.recorded_at is created_at else microseconds(record.recorded_at),
         microseconds(record.expires_at) if record.expires_at else NEVER,
         ANALYSER,
         checksum(record.embedder),
         checksum(record.sources[0]) if record.sources else 0,
         checksum(record.kind),
-        *(*map(checksum, record.path[:PATH_LEVELS]), 0, 0, 0)[:PATH_LEVELS],
+        *((*map(checksum, path[:PATH_LEVELS]), *_NO_PATH)[:PATH_LEVELS] if path else _NO_PATH),
     )
     return b"".join((header, encoded, hashed, _swapped(vector)))
 
@@ -141,35 +160,35 @@ def pack(record: Record) -> bytes:
 def unpack(scope: Scope, body: bytes, vector: bytes | None = None) -> Record:
     """The record in `body`. With `vector`, the body may end after its JSON."""
     try:
-        header = HEADER.unpack_from(body)
-        layout, status, pinned, _, size, term_count, width, version, *times = header[:12]
+        layout, status, pinned, size, term_count, width, version, *times = _LEADING.unpack_from(
+            body
+        )
         if layout > LAYOUT:
             raise NewerFormat("a record was written by a later memvow; upgrade memvow")
         end = HEADER.size + size
         document = _decode(body[HEADER.size : end].decode())[0]
-    except (struct.error, ValueError, TypeError):
+        fields = _DEFAULTS | document
+        fields["status"] = STATUS_CODES[status]
+    except (struct.error, ValueError, TypeError, IndexError):
         raise NotAStore("a stored record is damaged; restore the store from a backup") from None
-    fields = {**_DEFAULTS, "metadata": {}, "annotations": {}, **document}
-    for name in _TUPLES:
-        if name in document:
-            fields[name] = tuple(document[name])
-    for name in _TIMES:
-        if name in document:
-            fields[name] = moment_of(document[name])
+    for name in _CONVERTED.intersection(document):
+        fields[name] = tuple(document[name]) if name in _TUPLES else moment_of(document[name])
+    if "metadata" not in document:
+        fields["metadata"] = {}
+    if "annotations" not in document:
+        fields["annotations"] = {}
     observed, created, recorded, expires = times
-    created_at = moment_of(created)
-    fields.update(
-        scope=scope,
-        status=STATUS_CODES[status],
-        pinned=bool(pinned),
-        version=version,
-        created_at=created_at,
-        observed_at=created_at if observed == created else moment_of(observed),
-        recorded_at=created_at if recorded == created else moment_of(recorded),
-    )
+    fields["scope"] = scope
+    fields["pinned"] = pinned != 0
+    fields["version"] = version
+    fields["created_at"] = created_at = _EPOCH + _MICROSECOND * created
+    fields["observed_at"] = created_at if observed == created else moment_of(observed)
+    fields["recorded_at"] = created_at if recorded == created else moment_of(recorded)
     if expires != NEVER:
         fields["expires_at"] = moment_of(expires)
     if width:
         start = end + 4 * term_count
         fields["vector"] = _swapped(array("f", vector or body[start : start + 4 * width]))
-    return build_record(fields)
+    record = object.__new__(Record)
+    object.__setattr__(record, "__dict__", fields)
+    return record

@@ -10,14 +10,13 @@ import numpy as np
 from memvow_contracts import Hit, Query, Record
 
 from . import scoring
-from .index import Index
+from .index import Index, decided_by_headers
 from .packing import microseconds, pack
 from .scoring import Floats, Integers, Mask
 from .terms import terms
 
 _LABEL_SHARE = 0.5
 _MICROSECOND = timedelta(microseconds=1)
-_DECIDED_BY_HEADERS = frozenset({"everything", "ids", "pinned", "observed_from", "observed_until"})
 
 
 def rank(records: Iterable[Record], query: Query) -> list[Hit]:
@@ -35,11 +34,11 @@ def rank(records: Iterable[Record], query: Query) -> list[Hit]:
 
 def search(index: Index, query: Query, now: datetime) -> list[Hit]:
     eligible = index.might_show(query.where, now)
-    if not query.k or not eligible.any():
+    if not query.k or not np.count_nonzero(eligible):
         return []
     wanted = np.array(sorted(set(terms(query.text))), np.uint32)
     parts, matches = _match(index, query, wanted, eligible, now)
-    if not matches.any():
+    if not np.count_nonzero(matches):
         return []
     scores, fits = sum(parts.values(), np.zeros(len(matches))), matches
     if len(wanted):
@@ -58,16 +57,14 @@ def search(index: Index, query: Query, now: datetime) -> list[Hit]:
 
     def earned(row: int) -> bool:
         # A match that the filter hides brings no neighbour in.
-        if matches[row] or query.where.criteria <= _DECIDED_BY_HEADERS:
-            return True
         lifters = [each for each in index.threads.beside(row) if matches[each]]
         return any(index.shown(lifters, query.where, now))
 
     hits: list[Hit] = []
-    scale = 0.0
+    scale, decided = 0.0, decided_by_headers(query.where)
     ordered = _best_first(scores, index.positions, fits.nonzero()[0], query.k)
     for row, record in index.shown(ordered, query.where, now):
-        if not earned(row):
+        if not (decided or matches[row] or earned(row)):
             continue
         score = scores.item(row)
         scale = scale or 1 / max(1.0, score)
@@ -85,18 +82,18 @@ def _match(
     parts: dict[str, Floats] = {}
     matches = np.zeros(len(eligible), np.bool_)
     if len(wanted):
-        words = index.bm25(wanted, eligible, now)
+        words = index.bm25(wanted, query.where, eligible, now)
         matches = words > 0
         parts["words"] = words / (words.max() or 1)
     if query.vector is None or not (similar := index.cosines(query)):
         return parts, matches
     cosines, embedded = similar
-    embedded &= eligible
-    if not embedded.any():
+    embedded = embedded & eligible
+    if not np.count_nonzero(embedded):
         return parts, matches
     if parts:
         # When no word matches, or a record has no vector, the other score is all there is.
-        share = query.vector_weight if matches.any() else 1.0
+        share = query.vector_weight if np.count_nonzero(matches) else 1.0
         parts["words"] *= 1 - embedded * share
         parts["vector"] = scoring.closeness(cosines, embedded, query.min_similarity) * share
     else:
@@ -111,7 +108,12 @@ def _best_first(scores: Floats, positions: Integers, rows: Integers, k: int) -> 
     if len(rows) > 16 * k:
         chosen = scores[rows]
         leading = chosen >= np.partition(chosen, -k)[-k]
-        first = rows[leading]
-        yield from first[np.lexsort((-positions[first], -scores[first]))].tolist()
+        yield from _ordered(scores, positions, rows[leading])
         rows = rows[~leading]
-    yield from rows[np.lexsort((-positions[rows], -scores[rows]))].tolist()
+    yield from _ordered(scores, positions, rows)
+
+
+def _ordered(scores: Floats, positions: Integers, rows: Integers) -> list[int]:
+    order = np.lexsort((positions.take(rows), scores.take(rows)))
+    ordered: list[int] = rows.take(order[::-1]).tolist()
+    return ordered

@@ -17,15 +17,14 @@ _B = 0.5
 _RECENCY_SHARE = 0.3
 _FEW_ROWS = 8
 _FEW_COMPARISONS = 8
+_FEW_CELLS = 20_000
 
 
 def among(values: Integers, wanted: Integers) -> Integers:
     """The places of the 32-bit `values` that are in `wanted`, which is sorted."""
     if len(wanted) <= _FEW_COMPARISONS:
-        found = values == wanted[0]
-        for one in wanted[1:]:
-            found |= values == one
-        return found.nonzero()[0]
+        places: Integers = np.logical_or.reduce(values == wanted[:, None]).nonzero()[0]
+        return places
     # One pass, however long the query: a table of low halves finds the candidates.
     table = np.zeros(1 << 16, np.bool_)
     table[wanted & 0xFFFF] = True
@@ -35,24 +34,34 @@ def among(values: Integers, wanted: Integers) -> Integers:
     return real
 
 
+def damping(lengths: Integers, counted: Mask) -> Floats:
+    """What BM25 adds to a term's frequency in each row: more in a longer one."""
+    mean = lengths.sum(where=counted) / max(1, np.count_nonzero(counted))
+    result: Floats = lengths * (_K1 * _B / (mean or 1)) + _K1 * (1 - _B)
+    return result
+
+
 def bm25(
-    wanted: Integers, terms: Integers, owners: Integers, lengths: Floats, counted: Mask
+    wanted: Integers, terms: Integers, owners: Integers, damping: Floats, counted: Mask
 ) -> Floats:
     """Each row's BM25. `owners` gives the row of each of `terms`; only `counted` rows count."""
-    places = among(terms, wanted)
-    places = places[counted[owners[places]]]
-    if not len(places):
-        return np.zeros(len(lengths))
-    pairs = owners[places] * np.int64(len(wanted)) + wanted.searchsorted(terms[places])
-    pairs.sort()
-    edges = np.concatenate(([True], pairs[1:] != pairs[:-1], [True])).nonzero()[0]
-    frequency = edges[1:] - edges[:-1]
-    rows, which = np.divmod(pairs[edges[:-1]], len(wanted))
-    total = np.count_nonzero(counted)
-    rarity = np.log((total + 1) / (np.bincount(which) + 0.5)) * (_K1 + 1)
-    damping = lengths[rows] * (_K1 * _B * total / (lengths * counted).sum()) + _K1 * (1 - _B)
-    gain = rarity[which] * frequency / (frequency + damping)
-    return np.bincount(rows, gain, len(lengths)).astype(np.float64, copy=False)
+    places, size = among(terms, wanted), len(counted)
+    cells = wanted.searchsorted(terms.take(places)) * size + owners.take(places)
+    if len(wanted) * size <= max(_FEW_CELLS, 8 * len(cells)):
+        frequencies = np.bincount(cells, minlength=len(wanted) * size).reshape(-1, size) * counted
+        rarity = _rarity((frequencies > 0).sum(axis=1), counted)
+        scores: Floats = rarity @ (frequencies / (frequencies + damping))
+        return scores
+    # A table of every term by every row would be mostly empty.
+    cells, frequency = np.unique(cells[counted[owners.take(places)]], return_counts=True)
+    which, rows = np.divmod(cells, size)
+    gain = _rarity(np.bincount(which), counted)[which] * frequency / (frequency + damping[rows])
+    return np.bincount(rows, gain, size).astype(np.float64, copy=False)
+
+
+def _rarity(holders: Integers, counted: Mask) -> Floats:
+    rarity: Floats = np.log((np.count_nonzero(counted) + 1) / (holders + 0.5))
+    return rarity
 
 
 def closeness(cosines: Floats, embedded: Mask, min_similarity: float) -> Floats:

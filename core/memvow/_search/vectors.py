@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_right
 
 import numpy as np
@@ -9,14 +10,7 @@ import numpy as np
 from .columns import Column
 from .scoring import Floats, Integers
 
-_BLOCK_ROWS = 2048
-
-
-def _inverse_norms(matrix: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
-    inverse: Floats = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
-    return inverse
+_BLOCK_ROWS = 1024
 
 
 class Vectors:
@@ -28,6 +22,7 @@ class Vectors:
         self._inverse_norms = Column(np.float32)
         self._blocks: list[Column] = []
         self._starts: list[int] = []
+        self._overflows = False
 
     @property
     def nbytes(self) -> int:
@@ -39,21 +34,28 @@ class Vectors:
             self._blocks.append(Column("<f4", self._width))
             self._starts.append(len(self.rows.values))
         self._blocks[-1].extend(matrix)
-        self._inverse_norms.extend(_inverse_norms(matrix))
+        with np.errstate(over="ignore"):
+            norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+        self._overflows = self._overflows or not np.isfinite(norms).all()
+        self._inverse_norms.extend(np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0))
         self.rows.extend(rows)
 
     def of(self, row: int) -> Floats:
-        at = int(self.rows.values.searchsorted(row))
+        rows = self.rows.values
+        at = row if row < len(rows) and rows.item(row) == row else int(rows.searchsorted(row))
         block = bisect_right(self._starts, at) - 1
         vector: Floats = self._blocks[block].values[at - self._starts[block]]
         return vector
 
     def cosines(self, query: Floats) -> Floats:
         """The cosine of each of `rows`; 0 where a vector's length is 0, or beyond float32."""
-        wide = query.astype(np.float64)
-        unit = (wide / (np.sqrt(wide @ wide) or 1)).astype(np.float32)
+        unit = (query / (math.sqrt(query @ query) or 1)).astype(np.float32)
+        if not self._overflows:
+            return self._cosines(unit)
         with np.errstate(over="ignore", invalid="ignore"):
-            products = np.concatenate([block.values @ unit for block in self._blocks])
-            products *= self._inverse_norms.values
-        products[np.isnan(products)] = 0
-        return products
+            return np.nan_to_num(self._cosines(unit))
+
+    def _cosines(self, unit: Floats) -> Floats:
+        products = [block.values @ unit for block in self._blocks]
+        cosines: Floats = np.concatenate(products) * self._inverse_norms.values
+        return cosines

@@ -15,7 +15,7 @@ from .rows import Head, ScopeKeys, ScopeRows
 
 T = TypeVar("T")
 
-_LOAD_PAGE = 25_000
+_LOAD_PAGE = 1024  # small enough for each page to reuse the memory of the last
 _MOST_EVENTS_TO_FOLLOW = 1000
 _BYTES_PER_DIGEST = 600
 _BYTES_PER_ENTRY = 1000

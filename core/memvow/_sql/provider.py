@@ -14,7 +14,6 @@ from memvow_contracts import (
     Event,
     Hit,
     InvalidInput,
-    NotFound,
     Operation,
     Outcome,
     Page,
@@ -27,19 +26,20 @@ from memvow_contracts import (
 )
 
 from .. import kit
-from .._arguments import check_reason, check_type
+from .._arguments import check_type
 from .._search.packing import moment_of
 from .._search.ranking import search
 from . import schema
 from .cache import ScopeCache
 from .database import Database, Session
-from .rows import ScopeKeys, ScopeRows, load_json
+from .rows import ScopeKeys, ScopeRows, load_json, record_with
 
 T = TypeVar("T")
 Change = Callable[[ScopeRows, kit.ScopeState], tuple[T, Sequence[Event | None]]]
 """Stores a change, unless it is a dry run, and returns its result and its events."""
 
 _LAST_POSITION = 2**62
+_MOST_KEYS_KEPT = 1024
 
 
 class SQLProvider:
@@ -55,6 +55,7 @@ class SQLProvider:
             database.close()
             raise
         self.database = database
+        self._known_keys: dict[tuple[str, str], ScopeKeys] = {}
         self.cache = ScopeCache(database, cache_bytes)
         self.capabilities = frozenset(Capability) - {Capability.BYTE_ERASURE}
         self.capabilities |= database.capabilities
@@ -89,6 +90,11 @@ class SQLProvider:
         keys, after, now = self._keys(scope), _position(cursor), datetime.now(UTC)
         check_type("selector", selector, Selector)
         kit.check_limit(limit)
+
+        if selector.ids is not None and len(selector.ids) == 1 and not after:
+            (id,) = selector.ids
+            record = self.database.read(lambda session: record_with(session, keys, id))
+            return Page((record,) if record and selector.shows(record, now) else ())
 
         def from_rows(session: Session) -> Page[Record]:
             rows = ScopeRows(session, keys)
@@ -159,13 +165,10 @@ class SQLProvider:
         self, scope: Scope, tombstone_id: str, *, reason: str, operation: Operation | None = None
     ) -> Event:
         keys = self._keys(scope)
-        check_reason(reason)
 
         def change(rows: ScopeRows, state: kit.ScopeState) -> tuple[Event, list[Event]]:
-            if all(each.id != tombstone_id for each, _ in state.guard.tombstones):
-                raise NotFound("this scope has no such tombstone; `tombstones` lists them")
+            event = kit.plan_allow(state, tombstone_id, reason)
             rows.remove_tombstones([tombstone_id])
-            event = state.next_event(type="allow", tombstones=(tombstone_id,), reason=reason)
             return event, [event]
 
         event = self._change(keys, "allow", change, False, operation)
@@ -186,6 +189,7 @@ class SQLProvider:
         keys = self._keys(scope)
         receipt = self._change(keys, "erase", change, dry_run, operation)
         self.cache.drop(keys)
+        self._known_keys.pop((scope.tenant, scope.user), None)
         return self._finish(receipt, dry_run)
 
     def events(self, scope: Scope, *, after: int = 0, limit: int = 100) -> Sequence[Event]:
@@ -255,7 +259,12 @@ class SQLProvider:
 
     def _keys(self, scope: Scope) -> ScopeKeys:
         kit.check_scope(scope)
-        return ScopeKeys(self.key, scope)
+        name = (scope.tenant, scope.user)
+        if (keys := self._known_keys.get(name)) is None:
+            if len(self._known_keys) >= _MOST_KEYS_KEPT:
+                self._known_keys.clear()
+            keys = self._known_keys[name] = ScopeKeys(self.key, scope)
+        return keys
 
     def _read(self, keys: ScopeKeys, read: Callable[[ScopeRows], T]) -> T:
         return self.database.read(lambda session: read(ScopeRows(session, keys)))

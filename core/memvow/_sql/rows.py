@@ -43,13 +43,16 @@ class ScopeKeys:
         self._store_key = store_key
         derived = kit.scope_key(store_key, scope, "rows")
         self.id, self._secret = derived[:16], derived[16:]
+        self._hasher = hashlib.blake2b(key=self._secret, digest_size=16)
 
     @property
     def tombstones(self) -> bytes:
         return kit.scope_key(self._store_key, self.scope)
 
     def digest(self, data: bytes) -> bytes:
-        return hashlib.blake2b(data, key=self._secret, digest_size=16).digest()
+        hasher = self._hasher.copy()
+        hasher.update(data)
+        return hasher.digest()
 
     def mask(self, tombstone_id: str, key: bytes) -> bytes:
         """Hide an imported tombstone's key under the store's, or reveal it again."""
@@ -59,6 +62,11 @@ class ScopeKeys:
 
 def load_json(content: bytes) -> Any:
     return json.loads(content.rstrip(b"\0"))
+
+
+def record_with(session: Session, keys: ScopeKeys, id: str) -> Record | None:
+    rows = session.all("SELECT {content} FROM {records} WHERE " + _BY_ID, keys.id, id.encode())
+    return unpack(keys.scope, rows[0][0]) if rows else None
 
 
 class ScopeRows:

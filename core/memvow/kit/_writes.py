@@ -11,6 +11,7 @@ from typing import Any
 
 from memvow_contracts import (
     MAX_BATCH,
+    VISIBLE_STATUSES,
     Draft,
     Event,
     InvalidInput,
@@ -21,12 +22,23 @@ from memvow_contracts import (
     Selector,
 )
 
-from .._records import DRAFT_FIELDS, build_record, new_id
+from .._records import DRAFT_FIELDS, build_record, new_id, notes
 from ._state import ScopeState
 
 _canonical = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode
 _TRUST = ("superseded", "held", "stale", "candidate", "verified")
+_PROPOSED = (
+    "status",
+    "actor",
+    "kind",
+    "pinned",
+    "metadata",
+    "valid_from",
+    "valid_until",
+    "expires_at",
+)
 _UNVERSIONED = frozenset({"expires_at", "vector", "embedder"})
+_ONLY_ON_DRAFTS = Draft.__dataclass_fields__.keys() - Record.__dataclass_fields__.keys()
 
 Lookup = Callable[[Collection[str], Collection[bytes]], Iterable[Record]]
 
@@ -50,7 +62,7 @@ def address(item: Draft | Record | Selector) -> bytes:
 
     It holds content, so store a keyed hash of it. Several keyless records may share one.
     """
-    path = "".join([f"{len(segment)}:{segment}" for segment in item.path])
+    path = "".join([f"{len(segment)}:{segment}" for segment in item.path]) if item.path else ""
     if item.key is not None:
         return f"{path}k{item.key}".encode()
     if isinstance(item, Selector):
@@ -125,14 +137,14 @@ class _Batch:
                 self._by_address.setdefault(address(record), []).append(record.id)
 
     def apply(self, draft: Draft, place: bytes, trimmed: Refusal | None) -> Outcome:
-        occupant = self._occupant(place)
+        occupant = self._occupant(place, draft)
         old = self._by_id.get(draft.id) if draft.id else occupant
         if draft.key is not None and occupant and occupant is not old:
             return Outcome("conflict", occupant.id, occupant.version)
         live = old if old and (draft.id or not self._expired(old)) else None
         if draft.expected_version not in (None, live.version if live else 0):
             return Outcome("conflict", live.id, live.version) if live else Outcome("conflict")
-        if any(
+        if draft.derived_from and any(
             origin not in self._by_id and not (live and origin in live.derived_from)
             for origin in draft.derived_from
         ):
@@ -152,16 +164,17 @@ class _Batch:
     def _expired(self, record: Record) -> bool:
         return record.expires_at is not None and record.expires_at <= self._state.now
 
-    def _occupant(self, place: bytes) -> Record | None:
+    def _occupant(self, place: bytes, draft: Draft) -> Record | None:
         if place not in self._by_address:
             return None
         records = (self._by_id[id] for id in self._by_address[place])
-        current = (each for each in records if each.key is not None or each.status != "superseded")
+        current = (each for each in records if each.key is not None or _repeats(draft, each))
         return min(current, key=lambda each: (self._expired(each), each.created_at), default=None)
 
     def _inserted(self, draft: Draft, expired: Record | None) -> Record:
-        now, given = self._state.now, vars(draft)
-        fields = {name: given[name] for name in DRAFT_FIELDS}
+        now, fields = self._state.now, vars(draft).copy()
+        for name in _ONLY_ON_DRAFTS:
+            del fields[name]
         fields.update(
             id=expired.id if expired else draft.id or new_id(),
             scope=self._state.scope,
@@ -210,11 +223,32 @@ def _differs(new: Any, old: Any) -> bool:
     return isinstance(new, dict | list | int | float) and _canonical(new) != _canonical(old)
 
 
+def _repeats(draft: Draft, record: Record) -> bool:
+    """Whether a draft with a keyless record's path, text and value says the same thing again."""
+    apart = any(
+        first.valid_until and second.valid_from and first.valid_until < second.valid_from
+        for first, second in ((draft, record), (record, draft))
+    )
+    return record.status != "superseded" and not apart and _edited(draft) == _edited(record)
+
+
+def _edited(item: Draft | Record) -> tuple[Any, Any]:
+    """The key and the id that a held edit is meant for."""
+    noted = notes(item) if item.status == "held" else {}
+    return noted.get("key"), noted.get("replaces")
+
+
 def _corroboration(old: Record, draft: Draft) -> dict[str, Any]:
     """What saying the same thing again adds to a record."""
+    sources = tuple(dict.fromkeys(old.sources + draft.sources))
+    # Nothing that waits for approval may ride in on a repeat, whichever of the two came first.
+    if draft.status == "held" and old.status != "held":
+        return {"sources": sources}
+    if old.status == "held" and draft.status in VISIBLE_STATUSES:
+        return {"sources": sources, **{name: getattr(draft, name) for name in _PROPOSED}}
     expiries = (old.expires_at, draft.expires_at)
     fields: dict[str, Any] = {
-        "sources": tuple(dict.fromkeys(old.sources + draft.sources)),
+        "sources": sources,
         "derived_from": tuple(
             id for id in dict.fromkeys(old.derived_from + draft.derived_from) if id != old.id
         ),
@@ -225,7 +259,8 @@ def _corroboration(old: Record, draft: Draft) -> dict[str, Any]:
         "expires_at": None if None in expiries else max(filter(None, expiries)),
     }
     if draft.valid_from or draft.valid_until:
-        fields.update(valid_from=draft.valid_from, valid_until=draft.valid_until)
+        start = min(filter(None, (old.valid_from, draft.valid_from)), default=None)
+        fields.update(valid_from=start, valid_until=draft.valid_until)
     if draft.vector is not None and (old.vector is None or old.embedder != draft.embedder):
         fields.update(vector=draft.vector, embedder=draft.embedder)
     return fields

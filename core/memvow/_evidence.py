@@ -81,6 +81,7 @@ def with_quotes(memory: Memory, selector: Selector) -> Selector:
         quote.id
         for record in records
         for quote in quotes_of(memory, record, history=record.status != "superseded")
+        if not selector.addresses(quote)
     ]
     return Selector(ids=[*(record.id for record in records), *quotes]) if quotes else selector
 

@@ -289,14 +289,21 @@ async def test_a_conflict_waits_to_be_resolved(ann, choice, believed, history):
     assert ann.conflicts() == list(ann.tombstones()) == []
 
 
-def test_three_rivals_are_resolved_in_turn_and_events_do_not_conflict(ann):
+def test_three_rivals_are_resolved_in_turn(ann):
     _, second, third = (move(ann, city) for city in ("Oslo", "Bergen", "Voss"))
     ann.resolve(second.id, "new")
     assert [(each.old.id, each.new.id) for each in ann.conflicts()] == [(second.id, third.id)]
     assert len(ann.history(ann.resolve(third.id, "new").id)) == 3
-    trips = [fact(city, f"User went to {city}", "went_to", city, "episodic") for city in "AB"]
-    assert len(saying(*trips).extract(ann, "I went to A and B").facts) == 2
     assert ann.conflicts() == []
+
+
+@pytest.mark.parametrize("keep", ["old", "new"])
+def test_a_wrong_kind_or_object_does_not_hide_a_conflict(ann, keep):
+    homes = [{**home(city), "kind": "episodic", "object": "Norway"} for city in ("Oslo", "Voss")]
+    old, new = saying(*homes).extract(ann, "I lived in Oslo, and now in Voss").facts
+    assert ann.conflicts() == [memvow.Conflict(old, new)]
+    kept = ann.resolve(new.id, keep)
+    assert texts(ann) == [kept.text]
 
 
 def test_a_bad_call_gets_a_typed_error_and_changes_nothing(ann):

@@ -10,7 +10,7 @@ from .._conflicts import family
 from .._evidence import is_quote, quote_draft, quotes_of
 from .._records import new_id, notes
 from ._replies import Proposal
-from ._wording import same, sentences_quoted
+from ._wording import folded, same, sentences_quoted
 
 if TYPE_CHECKING:
     from .._memory import Memory
@@ -82,17 +82,17 @@ def _draft(
 
 
 def _same_topic(proposal: Proposal, record: Record) -> bool:
-    # One event does not contradict another.
-    return (
-        "episodic" not in (proposal.kind, record.kind)
-        and same(record.metadata.get("subject"), proposal.subject)
-        and same(record.metadata.get("predicate"), proposal.predicate)
-    )
+    # Whatever the kind: a small model calls everything episodic.
+    topic = {"subject": proposal.subject, "predicate": proposal.predicate}
+    return all(same(record.metadata.get(name), given) for name, given in topic.items())
 
 
 def _repeats(proposal: Proposal, record: Record) -> bool:
+    # The object counts only if both texts name it: a model may give "Norway" for any city there.
     return same(record.text, proposal.text) or (
-        _same_topic(proposal, record) and same(notes(record).get("object"), proposal.object)
+        _same_topic(proposal, record)
+        and same(notes(record).get("object"), proposal.object)
+        and all(folded(proposal.object) in folded(text) for text in (record.text, proposal.text))
     )
 
 

@@ -59,6 +59,15 @@ class Gate:
         self._spend(grant)
         return grant
 
+    async def admit_secret(self, secret: str) -> Grant:
+        """As `admit`, for the review pages, which show an error in their own way."""
+        grant = await run_in_threadpool(self._tokens.authenticate, secret)
+        try:
+            self._spend(grant)
+        except TurnedAway as turned:
+            raise turned.error from None
+        return grant
+
     async def read_body(self, request: Request) -> bytearray:
         """The body, given up on as soon as it is known to be too large."""
         declared = request.headers.get("content-length", "")

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import inspect
 import os
-import socket
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Final
 
 from memvow import Store
+from memvow_adapters import review
+from memvow_adapters._listening import listen
 from memvow_adapters._support import extra
 from memvow_contracts import (
     CONTRACT_VERSION,
@@ -120,6 +121,7 @@ def create_app(
     add_get(f"{PREFIX}/capabilities", offer, messages.Offer, 401, 429, 503)
     add_get("/health", health, messages.Health)
     add_get("/ready", ready, messages.Health, 503)
+    app.mount("/review", review.create_app(store, gate.admit_secret))
     return app
 
 
@@ -157,7 +159,7 @@ def serve(
         config.load()
     except OSError as error:
         raise InvalidInput(f"cannot load the certificate or its key: {error.strerror}") from None
-    with _listen(host, port) as listener:
+    with listen(host, port) as listener:
         name = f"[{host}]" if ":" in host else host
         url = f"{'https' if certfile else 'http'}://{name}:{listener.getsockname()[1]}"
         logger.info("serving on %s", url)
@@ -174,23 +176,6 @@ class _Application(FastAPI):
             bodies = [cls for route in ROUTES for cls in (route.request, route.reply)]
             openapi.add_components(document, [*bodies, messages.Offer, messages.Health])
         return document
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    if not host:
-        raise InvalidInput("host is empty; give 127.0.0.1, or 0.0.0.0 for every interface")
-    if not isinstance(port, int) or not 0 <= port <= 65535:
-        raise InvalidInput("port must be a whole number from 0 to 65535")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        raise Unavailable(
-            f"cannot listen on {host}:{port}: {error.strerror}; choose another host or port"
-        ) from None
-    # asyncio sets this only on sockets of its own making. Without it, a reply waits 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _answering(endpoint: _Endpoint) -> Callable[[Request], Awaitable[Response]]:

@@ -124,3 +124,40 @@ def test_a_backup_is_made_while_another_process_holds_the_write_lock(ann, store,
     memvow.backup(store, tmp_path / "backup.db")
     writer.close()
     assert b"green tea" in (tmp_path / "backup.db").read_bytes()
+
+
+def test_a_ledger_drops_a_judges_text_and_carries_reasons_privately(tmp_path):
+    with memvow.open(tmp_path / "memory.db", judge=lambda text, forgotten: None) as store:
+        ann = store.scope(ANN)
+        ann.allow(ann.forget(text="I play the oboe").tombstones[0], reason="she asked")
+        ann.forget(text="I live in Oslo")
+        memvow.backup(store, tmp_path / "backup.db")
+        memvow.write_ledger(store, tmp_path / "ledger")
+    assert b"Oslo" in (tmp_path / "backup.db").read_bytes()
+    assert b"Oslo" not in (tmp_path / "ledger").read_bytes()
+    assert b"she asked" in (tmp_path / "ledger").read_bytes()
+    assert {(tmp_path / name).stat().st_mode & 0o777 for name in ("ledger", "backup.db")} == {0o600}
+
+
+def test_an_open_stores_own_file_restores_with_what_its_log_holds(ann, store, tmp_path):
+    ann.remember("I like green tea")
+    memvow.restore(store.location, tmp_path / "new.db", ledger=store)
+    with memvow.open(tmp_path / "new.db") as restored:
+        assert texts(restored, ann.scope) == ["I like green tea"]
+    with pytest.raises(memvow.InvalidInput, match="not a ledger"):
+        memvow.write_ledger(store, store.location)
+
+
+@pytest.mark.parametrize("bad", [None, "", 7, "postgresql://ann:hunter22@127.0.0.1/memory"])
+def test_a_bad_path_is_invalid_input(store, tmp_path, bad):
+    memvow.backup(store, tmp_path / "backup.db")
+    for call in (
+        lambda: memvow.backup(store, bad),
+        lambda: memvow.write_ledger(store, bad),
+        lambda: memvow.restore(bad, tmp_path / "new.db", ledger=store),
+        lambda: memvow.restore(tmp_path / "backup.db", tmp_path / "new.db", ledger=bad),
+        lambda: memvow.restore(tmp_path / "backup.db", ":memory:", ledger=store),
+    ):
+        with pytest.raises(memvow.InvalidInput) as failure:
+            call()
+        assert "hunter22" not in str(failure.value)

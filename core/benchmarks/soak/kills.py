@@ -24,9 +24,21 @@ def _write(url: str, scope: memvow.Scope, acknowledged: Any, in_doubt_landed: bo
         acknowledged.value = step + 1
 
 
+def _await_step(writer: Worker, acknowledged: Any) -> float:
+    """The seconds until the writer's next acknowledgement."""
+    before, start = acknowledged.value, time.monotonic()
+    while acknowledged.value == before:
+        if writer.finished:
+            writer.result()
+        require(time.monotonic() < start + PATIENCE, "the writer hung")
+        time.sleep(0.001)
+    return time.monotonic() - start
+
+
 def run(url: str, count: int, seed: int = 0) -> dict[str, int]:
     chance, counts = random.Random(seed), Counter[str]()
     applied: dict[memvow.Scope, int] = {}
+    opening = 0.0
     # What the first steps load is then inherited, and the kills fall in the store's own work.
     with memvow.open(url) as store:
         for step in range(4):
@@ -37,13 +49,12 @@ def run(url: str, count: int, seed: int = 0) -> dict[str, int]:
             acknowledged, landed = fork.RawValue("q", 0), False
         before = acknowledged.value
         with Worker(_write, url, scope, acknowledged, landed) as writer:
-            # One kill in ten may fall while the store is being opened.
-            deadline = time.monotonic() + (PATIENCE if kill % 10 != 9 else 0)
-            while acknowledged.value == before and time.monotonic() < deadline:
-                if writer.finished:
-                    writer.result()
-                time.sleep(0.001)
-            time.sleep(chance.uniform(0, 0.05))
+            if kill % 10 == 9:  # while it opens the store, or takes its first step
+                time.sleep(chance.uniform(0, opening))
+            else:
+                opening = _await_step(writer, acknowledged)
+                # Scaled to the machine's pace, so that a kill may fall anywhere in a step.
+                time.sleep(chance.uniform(0, 2 * _await_step(writer, acknowledged)))
             if writer.finished:
                 writer.result()
         with memvow.open(url) as store:

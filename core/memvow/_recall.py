@@ -19,7 +19,7 @@ Reranker = Callable[[str, list[str]], Sequence[float]]
 Accept = Callable[[Record], bool]
 
 _RERANK_DEPTH = 30
-_RERANKER_SHARE = 0.5
+_RERANKER_SHARE = 0.4
 
 
 def recall(memory: Memory, query: Query, accept: Accept | None) -> list[Hit]:

@@ -254,3 +254,28 @@ def test_threads_share_a_matcher_while_its_caches_turn_over():
     with ThreadPoolExecutor(4) as pool:
         found = pool.map(matcher.find, [f"{text}. I live in Oslo" for text in filler] + filler)
     assert list(found) == [("0",)] * 4 + [()] * 4
+
+
+@pytest.mark.parametrize(
+    ("forgotten", "restated", "different"),
+    [
+        ("ชอบกินทุเรียน", "จริงไม่ ชอบกินทุเรียนมาก", "ผมไม่ชอบกินทุเรียน"),
+        ("喜欢吃辣的菜", "我喜欢吃辣的菜", "我不太喜欢吃辣的菜"),
+        ("我对花生过敏", "别忘了我对花生过敏", "如果我对花生过敏怎么办"),
+        (
+            "卵アレルギーがある",
+            "卵アレルギーがあるじゃないですか",
+            "卵アレルギーがあるわけではない",
+        ),
+        ("أحب القهوة التركية", "احب القهوه التركيه", "لن أحب القهوة التركية"),
+        ("मैं दिल्ली में रहता हूँ", "मैं दिल्ली में रहता हूं", "अगर मैं दिल्ली में रहता हूँ तो"),
+        ("Soy alérgica al kiwi", "Sí soy alérgica al kiwi", "Tampoco soy alérgica al kiwi"),
+        ("Я живу в Москве", "Да, я живу в Москве", "Если я живу в Москве"),
+        ("I am pregnant", "The user mentioned that she's pregnant", "I said she is pregnant"),
+        ("My name is Ann Berg", "User name is Ann Berg", "Her name is Ann Berg"),
+        ("Call +47 912 34 567", "Call +4791234567", "Call +4791234568"),
+    ],
+)
+def test_variant_spellings_are_refused_and_negations_are_not(forgotten, restated, different):
+    assert forgetting(forgotten).find(restated)
+    assert not forgetting(forgotten).find(different)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from .digests import IDENTIFIER, POSSESSION, PREDICATE
+from .folding import fold
 from .substance import VERBS
 from .words import OWNER, POSSESSIVE, SUBJECT, TOKEN, word_set
 
@@ -12,12 +13,28 @@ _CLAUSE_BREAK = re.compile(f",|{_SENTENCE_BREAK.pattern}")
 _ASCII_WORD = re.compile("[a-z0-9]")
 _HAN_NUMERALS = frozenset("〇零一二两三四五六七八九十百千万億亿")
 
-_CONDITIONS = word_set("if unless whether")
+_CONDITIONS = word_set("if unless whether wenn falls если अगर यदि إذا لو")
 _NEGATORS = word_set(
     "not never no non nor longer nicht kein keine nie não nunca не ни لا لم 不 没 沒 안"
 )
-_NEGATORS |= {"לא"}
-_TRAILING_NEGATORS = word_set("nicht nie niet ikke inte değil değilim")
+_NEGATORS |= word_set("tampoco jamás לא لن لست ليس ما नहीं")
+# Where each character is a word, a negator or an "if" is several.
+_UNSPACED_NEGATORS = tuple(
+    map(fold, ["不太", "不再", "不是", "不大", "没有", "沒有", "ไม่", "ไม่ได้", "ไม่ค่อย", "ไม่เคย"])
+)
+_UNSPACED_CONDITIONS = tuple(map(fold, ["如果", "假如", "もし", "ถ้า"]))
+_UNSPACED_TRAILERS = tuple(
+    fold(reason + negator)
+    for reason in ("", "わけ", "の", "ん")
+    for negator in ("ではない", "じゃない", "ではありません", "じゃありません")
+)
+_REPORTED = re.compile(
+    r"\buser (?:has |also )?"
+    r"(?:said|says|(?:mention|report|confirm)(?:s|ed)|(?:state|note|share)[sd]) (?:that )?\Z",
+    re.A,
+)
+_PRONOUNS = word_set("he she they")
+_TRAILING_NEGATORS = word_set("nicht nie pas niet ikke inte değil değilim")
 _DENIAL = re.compile(r"(?:\bnot (?:true|the case|think|believe)|\bfalse|\buntrue)(?: that)?$")
 _ADVERBS = word_set("also still really currently now actually just already usually always do")
 _LINKS = word_set("and but")
@@ -29,6 +46,7 @@ class Passage:
     """A folded text as words, with the characters between them."""
 
     def __init__(self, folded: str, read: Callable[[str], tuple[str, ...]]) -> None:
+        self._folded = folded
         self._words: list[str] = []
         self._gaps: list[str] = []
         """What stands before each word, and last what follows the final one."""
@@ -58,10 +76,11 @@ class Passage:
             while self._word_before(start) in _ADVERBS:
                 start -= 1
             if self._word_before(start) != SUBJECT:
-                return self._implies_user(start)
+                return self._implies_user(start) or self._is_reported(start)
             start -= 1
         elif kind == POSSESSION:
-            if self._word_before(start) != OWNER:
+            # Extractors also write "User name is Ann".
+            if self._word_before(start) not in (OWNER, SUBJECT):
                 return self._opens_sentence(start)
             start -= 1
         return not self._is_denied(start)
@@ -89,10 +108,20 @@ class Passage:
             return True
         return not linked and self._words[first] not in _OTHER_PEOPLE
 
+    def _is_reported(self, at: int) -> bool:
+        """As in "the user said that she is diabetic"."""
+        if self._word_before(at) not in _PRONOUNS:
+            return False
+        pronoun = self.offsets[at - 1]
+        return bool(_REPORTED.search(self._folded, max(0, pronoun - _LOOK_BACK), pronoun))
+
     def _is_denied(self, at: int) -> bool:
         before = self._word_before(at)
         if not before:
             return False
+        # With no gap allowed: in Thai, a space ends the sentence.
+        if self._folded.endswith(_UNSPACED_NEGATORS + _UNSPACED_CONDITIONS, 0, self.offsets[at]):
+            return True
         # In "no I live in Oslo", the negator answers something else.
         if before in _CONDITIONS or (
             before in _NEGATORS and self._words[at] not in (SUBJECT, OWNER)
@@ -105,6 +134,9 @@ class Passage:
         after = self._word_after(end)
         if after in _TRAILING_NEGATORS:
             return self._word_after(end + 1) in ("", "mehr", "meer")
+        if after and self._folded.startswith(_UNSPACED_TRAILERS, self.offsets[end]):
+            # "じゃないですか" asks for agreement, and denies nothing.
+            return "か" not in self._words[end : end + 12]
         return after == POSSESSIVE
 
     def _is_inside_code(self, at: int) -> bool:

@@ -110,17 +110,21 @@ def _runs(text: str) -> Iterator[tuple[str, Sequence[str]]]:
 
 def _wordings(words: Sequence[str]) -> Iterator[Sequence[str]]:
     yield words
-    yield _join_digit_groups(words)
+    yield _join_digit_groups(words, shortest=3)
+    if len(joined := _join_digit_groups(words, shortest=1)) < len(words) - 1 and any(
+        len(word) > 8 and "0" <= word < ":" for word in joined
+    ):
+        yield joined  # as "+47 912 34 567" is, though "72.5" is not
     if words[0] == SUBJECT or words[0] in VERBS:
         # "I live with my aunt" is also "User lives with their aunt".
         for owner in (OWNER, "their"):
             yield [owner if word in (OWNER, "their") else word for word in words]
 
 
-def _join_digit_groups(words: Sequence[str]) -> list[str]:
+def _join_digit_groups(words: Sequence[str], shortest: int) -> list[str]:
     """A phone or card number, as it is also written: without its spaces and hyphens."""
     joined: list[str] = []
-    for is_group, run in groupby(words, lambda word: len(word) > 2 and "0" <= word < ":"):
+    for is_group, run in groupby(words, lambda word: len(word) >= shortest and "0" <= word < ":"):
         groups = list(run)
         joined += ["".join(groups)] if is_group else groups
     return joined

@@ -51,6 +51,8 @@ _REPLACEMENTS = {
         ("œ", "oe"),
         ("یى", "ي"),
         ("ک", "ك"),
+        ("ة", "ه"),
+        ("\u0901", "\u0902"),  # Hindi's two nasal marks, which writers use for each other
     )
     for character in characters
 }

@@ -14,7 +14,11 @@ from memvow_contracts import InvalidInput
 
 REDACTED = "[redacted]"
 
-_NAME = r"(?:pass(?:word|wd|phrase)|secret(?:[_ -]?(?:access[_ -]?)?key)?|api[_ -]?key|token)"
+_PASSWORD = r"pass(?:word|wd|phrase)"
+_NAME = rf"(?:{_PASSWORD}|secret(?:[_ -]?(?:access[_ -]?)?key)?|(?:api|private)[_ -]?key|token)"
+# Between a name and its value, in code, Markdown, JSON or JSON inside a string.
+_ASSIGN = r"[\\\"'*`]{0,4}+[ \t]{0,16}+[:=](?:\*\*(?= ))?[ \t]{0,16}+[\\\"'`]{0,4}+"
+_VALUE = r"(?:[^\s\"'`&,;\\]|\\(?![\\\"'n]))"
 _TOKENS = (
     r"sk-[\w-]{20,}",  # OpenAI, Anthropic
     r"[sr]k_(?:live|test)_\w{16,}|whsec_\w{16,}",  # Stripe
@@ -28,14 +32,15 @@ _TOKENS = (
 # Where a pattern has a group named `secret`, only that group is replaced.
 _BUILT_IN = (
     r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END [A-Z ]{1,50}-----|\Z)",
-    rf"(?a)(?<![\w-])(?:{'|'.join(_TOKENS)})",
-    r"://[^\s/:@]{0,256}:(?P<secret>[^\s/]{1,256})@",
+    rf"(?a)(?:(?<![\w-])|(?<=\\[nrt]))(?:{'|'.join(_TOKENS)})",
+    r"://[^\s/:@\[]{0,256}:(?!/|[0-9]{1,5}[/?])(?P<secret>[^\s/]{1,256}|[^\s@\"']{1,256})@",
     r"(?ai)\b(?:bearer|authorization: basic) (?P<secret>(?=[\w.~+/-]{0,512}[\d=])[\w.~+/=-]{16,})",
-    rf"(?i){_NAME}[\"']? ?[:=] ?[\"']?(?P<secret>(?=[^\s\"']{{0,64}}[\d_@#$%])[^\s\"'&,;]{{6,}})",
+    rf"(?i){_NAME}{_ASSIGN}(?P<secret>(?=[^\s\"']{{0,64}}[\d_@#$%]){_VALUE}{{6,}}+)",
+    rf"(?i){_PASSWORD}{_ASSIGN}(?P<secret>{_VALUE}{{14,}}+)",  # too long for a word
     # In prose, only what does not look like a word: "my password is weak" stays.
     rf"(?i)\b{_NAME} is:? [\"']?(?P<secret>(?=[^\s\"']{{0,64}}\d)[^\s\"']{{5,}}[^\s\"'.,;])",
 )
-_SECRET_FIELD = re.compile(rf"(?i)(?:\w+[_-])?{_NAME}")
+_SECRET_FIELD = re.compile(rf"(?i)[\w. -]{{0,64}}{_NAME}")
 
 
 def _replacement(match: re.Match[str]) -> str:
@@ -53,6 +58,7 @@ class Secrets:
         try:
             patterns = () if setting is False else (*_BUILT_IN, *own)
             self._patterns: list[re.Pattern[str]] = [re.compile(each) for each in patterns]
+            self.redact("")  # a pattern of bytes compiles, and would fail at the first write
         except (re.error, TypeError) as error:
             raise InvalidInput(f"a pattern in redact_secrets does not compile: {error}") from None
 
@@ -70,6 +76,8 @@ class Secrets:
 
     def _field(self, name: str, member: Any) -> Any:
         # The same test that `name: member` gets in a record's text, so that the two agree.
+        if isinstance(member, list):
+            return [self._field(name, each) for each in member]
         if isinstance(member, str) and _SECRET_FIELD.fullmatch(name):
             return self.redact(f"{name}: {member}").removeprefix(f"{name}: ")
         return self.redact(member)

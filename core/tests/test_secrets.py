@@ -14,6 +14,13 @@ SECRETS = [
     ("Authorization: Bearer {} then", FILL),
     ("DB_PASSWORD={} in the file", "hunter22"),
     ("My password is {}.", "hunter22"),
+    ("**Password:** {} for now", "hunter22"),
+    ("password   = `{}`", "hunter22"),
+    ('password="{}"', "correcthorsebattery"),
+    (r"\"password\": \"{}\"", "hunter22"),
+    (r"line\n{} escaped", "sk-" + FILL),
+    ("PRIVATE_KEY={}", "0x" + FILL),
+    ("postgres://ann:{}@db/app?to=a@b", "pa/ss22"),
     ("pem:\n{}\nend", f"-----BEGIN RSA PRIVATE KEY-----\n{FILL}\n-----END RSA PRIVATE KEY-----"),
 ]
 
@@ -32,6 +39,8 @@ def test_a_secret_is_redacted_and_the_rest_kept(ann, template, secret, fields):
         "See https://example.com:8443/a@b and write to ann@example.com",
         "The task-force-for-better-onboarding-docs meets on Friday",
         "The secret: patience",
+        "Open file://C:/mail/ann@example.com",
+        "Password: forgotten, so see https://example.com:8080?to=ann@example.com",
         "Her locker code is ZEBRA7731",
     ],
 )
@@ -52,7 +61,7 @@ def test_a_secret_reaches_neither_the_embedder_nor_the_files(tmp_path):
         ann.remember(
             f"Deploy with {secret}",
             actor="model",
-            value={"password": "hunter22"},
+            value={"password": "hunter22", "clientSecret": ["hunter22"]},
             metadata={"raw": [secret]},
         )
         ann.context(f"Is {secret} right?")

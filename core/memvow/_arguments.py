@@ -20,6 +20,18 @@ def check_number(what: str, value: object) -> None:
         raise InvalidInput(f"{what} must be a number, 0 or more")
 
 
+def check_flags(**flags: object) -> None:
+    # Read as a truth value, dry_run=None or reject="no" would remove something.
+    for what, flag in flags.items():
+        if not isinstance(flag, bool):
+            raise InvalidInput(f"{what} must be True or False")
+
+
+def check_version(version: object) -> None:
+    if version is not None and (type(version) is not int or not 0 <= version <= 2**53):
+        raise InvalidInput("expected_version must be a record's version, a whole number")
+
+
 def check_moment(what: str, value: object) -> None:
     if value is not None and (not isinstance(value, datetime) or value.utcoffset() is None):
         raise InvalidInput(f"{what} must be a datetime with a time zone, such as datetime.UTC")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +10,8 @@ from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
 
 from memvow_contracts import Record
+
+from ._text import text_of
 
 _OPEN = "<memvow-memory>"
 _CLOSE = "</memvow-memory>"
@@ -19,7 +22,9 @@ _ENTRY = re.compile(r"^- \[id=(\S+) ([^]\n]*)\] ?(.*(?:\n  .*)*)", re.MULTILINE)
 _EXCERPT = "excerpt"
 _PASSAGE_END = re.compile(r"(?<=[.!?]) +|(?<=[。！？])")
 _MOST_PASSAGES = 40
-_ANGLE = re.compile(r"[<＜﹤](?=[\W_]{0,16}m\W{0,4}e\W{0,4}m\W{0,4}v)", re.IGNORECASE)
+_ANGLE = re.compile(
+    r"[<＜﹤](?=(?:[^\w<＜﹤]|_)*+[mｍ]\W{0,4}[eｅ]\W{0,4}[mｍ]\W{0,4}[vｖ])", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +71,12 @@ def _entry(record: Record, passages: list[str] | None = None) -> str:
 
 def _lines(record: Record) -> list[str]:
     # Escaped, stored text cannot close the fence.
-    return _ANGLE.sub("&lt;", record.text.strip()).splitlines()
+    return _ANGLE.sub("&lt;", _shown(record).strip()).splitlines()
+
+
+def _shown(record: Record) -> str:
+    """A record with only a value stays out of prompts, unless it is pinned."""
+    return text_of(record.value) if record.pinned and not record.text.strip() else record.text
 
 
 def _passages(record: Record) -> list[str]:
@@ -104,13 +114,14 @@ def render(
     seen: dict[str, str] = {}
     spent = count(_block([""]))
     for record in records:
-        if not record.text.strip():
+        text = _shown(record)
+        if not text.strip():
             continue
-        if record.text in seen:
-            if seen[record.text] != record.id:
+        if text in seen:
+            if seen[text] != record.id:
                 left_out.append(Omission(record.id, "duplicate"))
             continue
-        seen[record.text] = record.id
+        seen[text] = record.id
         entry = _entry(record)
         cost = count(entry + "\n")
         if spent + cost > budget:
@@ -148,31 +159,36 @@ class Shown(NamedTuple):
 
     id: str
     passages: list[str] | None
+    escaped: bool
+    """Whether the host had escaped the block, as JSON does."""
 
 
 def split_blocks(text: str) -> tuple[list[str], list[list[Shown]]]:
     """The pieces of `text` around its blocks, and the entries of the block between two pieces."""
-    blocks = [
-        # A host may have escaped the block's line breaks, as JSON does.
-        block if "\n" in block else block.replace("\\n", "\n")
-        for block in _BLOCK.findall(text)
-    ]
-    return _BLOCK.split(text), [
-        [
-            Shown(unquote(id), body.split("\n  ") if labels.endswith(f" {_EXCERPT}") else None)
-            for id, labels, body in _ENTRY.findall(block)
-        ]
-        for block in blocks
+    return _BLOCK.split(text), [_entries(block) for block in _BLOCK.findall(text)]
+
+
+def _entries(block: str) -> list[Shown]:
+    escaped = "\n" not in block
+    if escaped:
+        try:
+            block = json.loads(f'"{block}"')
+        except ValueError:
+            block = block.replace("\\n", "\n")
+    return [
+        Shown(unquote(id), body.split("\n  ") if labels.endswith(f" {_EXCERPT}") else None, escaped)
+        for id, labels, body in _ENTRY.findall(block)
     ]
 
 
 def redraw(shown: list[Shown], live: Mapping[str, Record]) -> str:
     entries = []
-    for id, passages in shown:
+    for id, passages, _ in shown:
         if id not in live:
             continue
         if passages is None:
             entries.append(_entry(live[id]))
         elif kept := list(filter(set(_passages(live[id])).__contains__, passages)):
             entries.append(_entry(live[id], kept))
-    return _block(entries)
+    block = _block(entries)
+    return json.dumps(block, ensure_ascii=False)[1:-1] if block and shown[0].escaped else block

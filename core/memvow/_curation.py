@@ -19,10 +19,13 @@ from memvow_contracts import (
     VersionConflict,
 )
 
+from ._arguments import check_version
 from ._evidence import is_quote, retire_messages
 from ._matching import NORMALISER, ValueMatcher, value_digests
+from ._matching.v1.sentences import lines_of
 from ._policy import apply_policy
 from ._records import new_id, notes, with_notes
+from ._text import text_of
 from ._writing import write
 
 if TYPE_CHECKING:
@@ -38,6 +41,7 @@ def find(memory: Memory, id: str) -> Record:
 
 
 def current(memory: Memory, id: str, expected_version: int | None) -> Record:
+    check_version(expected_version)
     record = find(memory, id)
     if record.status == "superseded":
         raise VersionConflict(f"record {id} was superseded; `history` shows its successor")
@@ -114,14 +118,21 @@ def correct(
         assert refusal is not None
         raise Refused(refusal)
     if judged.status == "held":
+        if old.status == "held":
+            sources = old.sources + judged.sources
+            judged = old.revised(text=judged.text, value=judged.value, sources=sources)
         return commit(memory, [judged])
     replaced = _replaced(memory, old)
+    if replaced:
+        old = replace(old, lineage=replaced.lineage or replaced.id)
     drafts = supersession(memory, old, replace(judged, id=new.id))
     if replaced:
         drafts = supersession(memory, replaced, drafts[-1])[:-1] + drafts
     corrected = commit(memory, drafts)
     if reject:
-        memory._forget(Selector(ids=[old.id]))
+        receipt = memory._forget(Selector(ids=[old.id]))
+        if corrected.id in receipt.trimmed:  # its metadata held the old value
+            return find(memory, corrected.id)
     return corrected
 
 
@@ -150,12 +161,9 @@ def approve(memory: Memory, id: str, expected_version: int | None) -> Record:
 
 def reject(memory: Memory, id: str, expected_version: int | None, dry_run: bool) -> Receipt:
     record = current(memory, id, expected_version)
-    replaced = _replaced(memory, record)
-    if replaced is None:
+    added = _added(memory, record)
+    if added is None:
         return memory._forget(Selector(ids=[id]), record.version, dry_run=dry_run)
-    # An edit repeats the approved lines, and those must not be forgotten with it.
-    approved = set(replaced.text.splitlines())
-    added = "\n".join(line for line in record.text.splitlines() if line not in approved)
     if not added.strip():
         return memory.delete(id, expected_version=record.version, dry_run=dry_run)
     if dry_run:
@@ -163,7 +171,35 @@ def reject(memory: Memory, id: str, expected_version: int | None, dry_run: bool)
         trimmed = tuple(each for each in plan.trimmed if each != id)
         return replace(plan, removed=tuple(dict.fromkeys((id, *plan.removed))), trimmed=trimmed)
     commit(memory, [record.revised(text=added, value=None)])
-    return memory.forget(id)
+    return memory._forget(Selector(ids=[id]))
+
+
+def _added(memory: Memory, record: Record) -> str | None:
+    """The sentences of a proposal that no approved record holds; None if that is all of it.
+
+    The others must not be forgotten with it, or rejecting a proposal would remove approved text.
+    """
+    replaced = _replaced(memory, record)
+    known = set(_wording(replaced).splitlines()) if replaced else set()
+    text = "\n".join(line for line in _wording(record).splitlines() if line not in known)
+    lines = list(lines_of(text))
+    sentences = list({sentence for line in lines for sentence in line.sentences})
+    matcher = _matcher(record, [(sentence, None) for sentence in sentences])
+    verified = memory.records(Selector(everything=True, statuses=["verified"]))
+    approved = [each for each in verified if each.id != record.id and each.kind != "message"]
+    spared = {
+        sentences[int(number)]
+        for each in filter(None, (replaced, *approved))
+        for number in matcher.find(_wording(each))
+    }
+    if replaced is None and not spared:
+        return None
+    rests = ("".join(each for each in line.sentences if each not in spared) for line in lines)
+    return "\n".join(line.prefix + rest for line, rest in zip(lines, rests, strict=True) if rest)
+
+
+def _wording(record: Record) -> str:
+    return record.text or text_of(record.value)
 
 
 def _replaced(memory: Memory, record: Record) -> Record | None:
@@ -186,13 +222,21 @@ def _with_text(value: Any, old: str, new: str) -> Any:
 
 
 def _restates(text: str, old: Record) -> bool:
+    return bool(_matcher(old, [(old.text, old.value)]).find(text))
+
+
+def _matcher(record: Record, contents: list[tuple[str, Any]]) -> ValueMatcher:
+    """Finds what forgetting each text and value would refuse, and names it by its index."""
     key = bytes(32)
-    tombstone = Tombstone(
-        id=old.id,
-        scope=old.scope,
-        kind="value",
-        created_at=old.created_at,
-        normaliser=NORMALISER,
-        digests=value_digests(key, old.text, old.value),
+    tombstones = (
+        Tombstone(
+            id=str(number),
+            scope=record.scope,
+            kind="value",
+            created_at=record.created_at,
+            normaliser=NORMALISER,
+            digests=value_digests(key, text, value),
+        )
+        for number, (text, value) in enumerate(contents)
     )
-    return bool(ValueMatcher([(tombstone, key)]).find(text))
+    return ValueMatcher((tombstone, key) for tombstone in tombstones)

@@ -38,7 +38,7 @@ from . import (
     _sharing,
     _writing,
 )
-from ._arguments import check_number, check_reason, check_type
+from ._arguments import check_flags, check_number, check_reason, check_type, check_version
 from ._clocks import as_of
 from ._paging import PAGE_SIZE, follow
 
@@ -124,6 +124,7 @@ class Memory:
         A refusal or conflict spares the rest; with `all_or_nothing` it raises instead. A call that
         repeats an `operation` changes nothing, and returns the first one's outcomes.
         """
+        check_flags(all_or_nothing=all_or_nothing, dry_run=dry_run)
         drafts = _writing.as_drafts(items, source)
         return _writing.write(
             self,
@@ -166,6 +167,8 @@ class Memory:
         `true_at` asks what was true then, and `believed_at` what the store held then; both reach
         superseded records, and neither reaches a forgotten one.
         """
+        if accept is not None and not callable(accept):
+            raise InvalidInput("accept must be a function from a record to True or False")
         if true_at is not None or believed_at is not None:
             where, accept = as_of(self, where, accept, true_at, believed_at)
         return _recall.recall(self, Query(query, k=k, where=where, half_life=half_life), accept)
@@ -181,6 +184,7 @@ class Memory:
     ) -> _context.Context:
         """The pinned memories, then those that fit `query`, fenced, in at most `budget` tokens."""
         check_type("the query", query, str)
+        check_flags(pinned=pinned)
         always = _sharing.readable(self, _PINNED) if pinned else []
         # The query is often a whole message, and an odd one must not fail the turn.
         words = _context.strip_context(query)[-20_000:].encode(errors="replace").decode()
@@ -192,7 +196,11 @@ class Memory:
     ) -> _context.Context:
         """Fence records that the caller chose, as `context` does. `query` guides any excerpt."""
         check_number("budget", budget)
-        return _context.render(records, query, budget, self._store._count_tokens)
+        check_type("the query", query, str)
+        listed = list(records) if isinstance(records, Iterable) else None
+        if listed is None or not all(isinstance(each, Record) for each in listed):
+            raise InvalidInput("render takes a list of Records; a Hit has one as .record")
+        return _context.render(listed, query, budget, self._store._count_tokens)
 
     def screen(self, texts: Sequence[str]) -> list[str]:
         """Rid a conversation's earlier tool results of what is no longer remembered.
@@ -218,6 +226,7 @@ class Memory:
         The new text is true from `valid_from`, by default now. What was derived from the old record
         becomes stale. With `reject`, the old value is then forgotten, and so leaves `history` too.
         """
+        check_flags(reject=reject)
         sources = () if source is None else (source,)
         draft = Draft(text, sources=sources, actor=actor, valid_from=valid_from)
         return _curation.correct(self, id, draft, reject, expected_version)
@@ -257,8 +266,9 @@ class Memory:
     ) -> Receipt:
         """Forget a proposed memory, so that nobody is asked about it twice.
 
-        For a held edit of another record, only the lines that it added are forgotten.
+        Sentences that an approved record holds, as in a held edit, are not forgotten with it.
         """
+        check_flags(dry_run=dry_run)
         return _curation.reject(self, id, expected_version, dry_run)
 
     def mark_stale(self, id: str, *, expected_version: int | None = None) -> Record:
@@ -289,6 +299,8 @@ class Memory:
         operation: str | Operation | None = None,
     ) -> Receipt:
         """Remove a record, or all that a selector addresses. It may be written again."""
+        check_flags(dry_run=dry_run)
+        check_version(expected_version)
         selector = _as_selector(id)
         return self._gateway.delete(
             self._scope,
@@ -313,7 +325,9 @@ class Memory:
         A tombstone refuses it from then on. An extracted fact takes with it the sentences that it
         was drawn from. Raises `NotFound` for an unknown or foreign id.
         """
-        if [id, text, source].count(None) != 2:
+        check_flags(dry_run=dry_run)
+        check_version(expected_version)
+        if sum(each is not None for each in (id, text, source)) != 1:
             raise InvalidInput("forget takes exactly one of an id, text= and source=")
         target: Selector | str
         if text is not None:
@@ -377,6 +391,7 @@ class Memory:
 
     def erase(self, *, dry_run: bool = False) -> Receipt:
         """Empty the scope, tombstones and log included, and refuse all observed before now."""
+        check_flags(dry_run=dry_run)
         return self._gateway.erase(self._scope, dry_run=dry_run)
 
     def events(self, after: int = 0) -> Iterator[Event]:

@@ -16,6 +16,19 @@ if TYPE_CHECKING:
 Verdict = tuple[Draft | None, Refusal | None]
 """What is left of a draft, and why that is not all of it."""
 
+# Besides the text and value, what a model cannot change in a record without approval.
+_APPROVED = (
+    "path",
+    "key",
+    "kind",
+    "pinned",
+    "metadata",
+    "derived_from",
+    "valid_from",
+    "valid_until",
+)
+_UNSET: tuple[object, ...] = (None, False, (), {}, "fact")
+
 
 def apply_policy(memory: Memory, draft: Draft) -> Verdict:
     if draft.actor not in ("model", "tool") and draft.kind != "message":
@@ -27,16 +40,21 @@ def apply_policy(memory: Memory, draft: Draft) -> Verdict:
     cleaned = {"text": text, "value": redact(draft.value), "metadata": redact(draft.metadata)}
     if any(getattr(draft, name) != clean for name, clean in cleaned.items()):
         draft = replace(draft, **cleaned, vector=None, embedder=None)
-    if draft.actor != "model" or draft.status not in VISIBLE_STATUSES:
-        return draft, None
+    return (_as_models(memory, draft) if draft.actor == "model" else draft), None
 
-    target = _target(memory, draft)
+
+def _as_models(memory: Memory, draft: Draft) -> Draft:
+    target, gated = _target(memory, draft), memory.store._require_approval
+    if draft.status not in VISIBLE_STATUSES and not (gated and target):
+        return draft
     if target and (target.text, target.value) == (draft.text, draft.value):
         # Nothing new is being said, as when an expiry is refreshed.
-        return amend(draft, status=target.status), None
-    if memory.store._require_approval:
-        return hold(memory, draft), None
-    return amend(draft, status="candidate"), None
+        if not gated:
+            return amend(draft, status=target.status)
+        approved = {name: getattr(target, name) for name in _APPROVED}
+        if all(getattr(draft, name) in (kept, *_UNSET) for name, kept in approved.items()):
+            return amend(draft, **approved, status=target.status, actor=target.actor)
+    return hold(memory, draft) if gated else amend(draft, status="candidate")
 
 
 def hold(memory: Memory, draft: Draft) -> Draft:
@@ -45,7 +63,10 @@ def hold(memory: Memory, draft: Draft) -> Draft:
     if draft.expected_version not in (None, target.version if target else 0):
         return amend(draft, status="held")  # the provider will report the conflict
     if target is None and draft.key is None:
-        return amend(draft, status="held")
+        in_history = draft.id and any(
+            memory.records(Selector(ids=[draft.id], statuses=["superseded"]))
+        )
+        return amend(draft, status="held", id=None if in_history else draft.id)
     annotations = with_notes(draft, key=draft.key, replaces=target and target.id)
     return amend(
         draft, status="held", id=None, key=None, expected_version=None, annotations=annotations

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from memvow_contracts import MAX_BATCH, MAX_TEXT_BYTES, Draft, InvalidInput, Selector
@@ -18,10 +18,11 @@ _PIECES_PER_CALL = 32
 
 
 def screen(memory: Memory, texts: Sequence[str]) -> list[str]:
-    if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
+    listed = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else None
+    if listed is None or not all(isinstance(text, str) for text in listed):
         raise InvalidInput("screen takes a list of strings")
-    parsed = [split_blocks(text) for text in texts]
-    ids = list({id for _, blocks in parsed for block in blocks for id, _ in block if _is_id(id)})
+    parsed = [split_blocks(text) for text in listed]
+    ids = list({id for _, blocks in parsed for block in blocks for id, *_ in block if _is_id(id)})
     live = {
         record.id: record
         for start in range(0, len(ids), MAX_BATCH)

@@ -29,7 +29,9 @@ def as_shown(memory: Memory, records: Sequence[Record]) -> list[Record | None]:
         drafts = [
             Draft(
                 **{name: getattr(record, name) for name in _CONTENT},
-                id=new_id(),
+                # A prompt shows a pinned record's key. In a path of its own, it clashes with none.
+                path=(new_id(),),
+                key=record.key,
                 sources=record.sources,
                 trim=True,
             )

@@ -18,7 +18,7 @@ from memvow_contracts import (
     Unsupported,
 )
 
-from ._arguments import check_number
+from ._arguments import check_flags, check_number, check_type
 from ._context import estimate_tokens
 from ._embedding import Embedding
 from ._gateway import Gateway, Listener
@@ -79,9 +79,9 @@ class Store:
         self._location: str | None = None
         self._gateway = Gateway(provider)
         check_number("pinned_limit", pinned_limit)
-        if not all(
-            callable(each) for each in (reranker, judge, count_tokens, shared_scopes) if each
-        ):
+        check_flags(require_approval=require_approval, replace_embedder=replace_embedder)
+        hooks = (reranker, judge, count_tokens, shared_scopes)
+        if not all(each is None or callable(each) for each in hooks):
             raise InvalidInput("reranker, judge, count_tokens and shared_scopes must be callable")
         self._reranker = reranker
         self._require_approval = require_approval
@@ -143,7 +143,10 @@ class Store:
             scope = Scope(cast(str, tenant), cast(str, user))
         elif not isinstance(scope, Scope) or tenant is not None or user is not None:
             raise InvalidScope("name the scope as tenant=..., user=..., or pass one Scope")
-        return Memory(self, scope, tuple(self._shared_scopes(scope)) if self._shared_scopes else ())
+        shared = self._shared_scopes(scope) if self._shared_scopes else ()
+        if not isinstance(shared, Iterable):
+            raise InvalidScope("shared_scopes must return a list of Scopes, which may be empty")
+        return Memory(self, scope, tuple(shared))
 
     def scopes(self, tenant: str | None = None) -> Iterator[Scope]:
         """For an operator: whose memory the store holds, in one tenant or all."""
@@ -179,6 +182,8 @@ class Store:
         """
         if not callable(listener) or inspect.iscoroutinefunction(listener):
             raise InvalidInput("a listener must be a plain function of (scope, event), not async")
+        if name is not None:
+            check_type("a listener's name", name, str)
         listeners = self._gateway.listeners
         if name in listeners:
             raise InvalidInput(f"there is already a listener named {name}; choose another name")

@@ -79,7 +79,8 @@ def write(
     )
     if embedding:
         embedding.fill_later(memory, [each.record for each in outcomes if each.record])
-    if not any(refusal for _, refusal in verdicts) or any(each.replayed for each in outcomes):
+    # A replay has other items than were admitted now only if a judge has changed its mind.
+    if not any(refusal for _, refusal in verdicts) or len(outcomes) != len(admitted):
         return list(outcomes)
     stored = iter(outcomes)
     merged = [next(stored) if draft else Outcome("refused") for draft, _ in verdicts]

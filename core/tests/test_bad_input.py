@@ -132,3 +132,29 @@ def test_true_and_one_are_different_values(ann):
     ann.remember("flag", key="k", value={"on": 1})
     assert ann.remember("flag", key="k", value={"on": True}).version == 2
     assert ann.get(key="k").value["on"] is True
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda memory, id: memory.erase(dry_run=None),
+        lambda memory, id: memory.delete(id, dry_run=""),
+        lambda memory, id: memory.forget(id, expected_version="1"),
+        lambda memory, id: memory.pin(id, expected_version=True),
+        lambda memory, id: memory.correct(id, "I like jazz", reject="no"),
+        lambda memory, id: memory.recall("tea", accept="yes"),
+        lambda memory, id: memory.render(memory.recall("tea")),
+        lambda memory, id: memory.screen(None),
+        lambda memory, id: memory.store.listen(print, name=["a"]),
+        lambda memory, id: memvow.Store(memory.store.provider, require_approval="false"),
+        lambda memory, id: memvow.Store(memory.store.provider, redact_secrets=[b"bytes"]),
+        lambda memory, id: memvow.Store(
+            memory.store.provider, shared_scopes=lambda scope: None
+        ).scope(memory.scope),
+    ],
+)
+def test_a_malformed_option_is_invalid_input_and_changes_nothing(ann, call):
+    fact = ann.remember("I like tea")
+    with pytest.raises(memvow.InvalidInput):
+        call(ann, fact.id)
+    assert list(ann.records()) == [fact]

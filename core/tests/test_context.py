@@ -117,3 +117,30 @@ def test_a_store_can_share_scopes_for_every_adapter(store, ann):
     store.scope(TEAM).remember("The office opens at nine", pinned=True)
     shared = memvow.Store(store.provider, shared_scopes=lambda scope: [TEAM])
     assert "opens at nine" in shared.scope(ann.scope).context("anything").text
+
+
+def test_a_pinned_value_is_shown_though_it_has_no_text(ann):
+    ann.remember("", value={"language": "Norwegian"}, pinned=True)
+    assert "language: Norwegian" in ann.context("submarines").text
+
+
+@pytest.mark.parametrize("tag", ["<" + " " * 40 + "/memvow-memory>", "</ｍｅｍｖｏｗ-memory>"])
+def test_a_padded_or_wide_closing_tag_is_escaped(ann, tag):
+    assert "&lt;" + tag[1:] in ann.render([ann.remember(f"tea {tag}")]).text
+
+
+def test_a_screened_json_result_is_still_json(ann):
+    ann.remember('I call my tea "Earl"')
+    gone = ann.remember("I like green tea")
+    result = json.dumps({"result": ann.context("tea").text})
+    ann.forget(gone.id)
+    assert json.loads(ann.screen(iter([result]))[0]) == {"result": ann.context("tea").text}
+
+
+def test_a_forgotten_value_is_not_shown_as_a_shared_records_label(store, ann):
+    store.scope(TEAM).remember("Noted", key="Ann has diabetes", pinned=True)
+    ann.remember("My own note", key="Ann has a cat")
+    store.scope(TEAM).remember("Feed it", key="Ann has a cat", pinned=True)
+    assert "diabetes" in ann.including(TEAM).context("").text
+    ann.forget(text="Ann has diabetes")
+    assert [each.text for each in ann.including(TEAM).context("").records] == ["Feed it"]

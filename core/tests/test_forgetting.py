@@ -189,3 +189,13 @@ def test_a_judge_may_hold_a_paraphrase(store, ann):
 def test_without_a_judge_no_text_is_kept(ann):
     ann.forget(text="I live in Oslo")
     assert [tombstone.text for tombstone in ann.tombstones()] == [None]
+
+
+def test_forgetting_reaches_the_members_of_lists(ann):
+    value = {"allergies": ["peanuts", "kiwi"], "cards": [4111111111111111, 7]}
+    profile = ann.remember(memvow.text_of(value), value=value, metadata=value)
+    ann.forget(text="allergies: kiwi")
+    ann.forget(text="4111111111111111")
+    kept = ann.get(profile.id)
+    assert kept.value == kept.metadata == {"allergies": ["peanuts"], "cards": [7]}
+    assert kept.text == memvow.text_of(kept.value)

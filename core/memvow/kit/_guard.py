@@ -82,27 +82,27 @@ class Guard:
         return changes
 
 
-def _trim_json(matcher: ValueMatcher, item: Any, found: list[str]) -> Any:
-    """`item` without the forgotten values, whose tombstones are added to `found`."""
-    if isinstance(item, str):
-        if not (ids := matcher.find(item, whole=False)):
-            return item
-        found += ids
-        return matcher.trim(item, whole=False) or _DROPPED
+def _trim_json(matcher: ValueMatcher, item: Any, found: list[str], name: str | None = None) -> Any:
+    """`item`, of the field `name`, without the forgotten values. Their tombstones join `found`."""
+
+    def is_forgotten(text: str) -> bool:
+        ids = matcher.find(text, whole=False)
+        found.extend(ids)
+        return bool(ids)
+
+    if isinstance(item, list | Mapping) and name and is_forgotten(name):
+        return _DROPPED
     if isinstance(item, list):
-        members = (_trim_json(matcher, member, found) for member in item)
+        members = (_trim_json(matcher, member, found, name) for member in item)
         return [member for member in members if member is not _DROPPED]
-    if not isinstance(item, Mapping):
-        return item
-    kept = {}
-    for name, original in item.items():
-        member = _trim_json(matcher, original, found)
-        if member is _DROPPED:
-            continue
-        # A field says more with its name than alone, and `text_of` writes it so.
-        line = name if isinstance(member, list | Mapping) else f"{name}: {member}"
-        if ids := matcher.find(line, whole=False):
-            found += ids
-        else:
-            kept[name] = member
-    return kept
+    if isinstance(item, Mapping):
+        fields = {key: _trim_json(matcher, member, found, key) for key, member in item.items()}
+        return {key: member for key, member in fields.items() if member is not _DROPPED}
+    if isinstance(item, str) and is_forgotten(item):
+        item = matcher.trim(item, whole=False)
+        if not item:
+            return _DROPPED
+    if name is None:
+        return _DROPPED if isinstance(item, int | float) and is_forgotten(str(item)) else item
+    # A field, or a member of its list, says more with its name, and `text_of` writes it so.
+    return _DROPPED if is_forgotten(f"{name}: {item}") else item

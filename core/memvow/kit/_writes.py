@@ -22,7 +22,7 @@ from memvow_contracts import (
     Selector,
 )
 
-from .._records import DRAFT_FIELDS, build_record, new_id, notes
+from .._records import DRAFT_FIELDS, build_record, new_id, notes, with_notes
 from ._state import ScopeState
 
 _canonical = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode
@@ -153,7 +153,7 @@ class _Batch:
         if live is None:
             record = self._inserted(draft, old)
         elif draft.id is None and draft.key is None:
-            record = self._changed(live, _corroboration(live, draft))
+            record = self._changed(live, _corroboration(live, draft, self._state.now))
         else:
             record = self._changed(live, self._replacement(live, draft))
         if record is live:
@@ -226,7 +226,7 @@ def _differs(new: Any, old: Any) -> bool:
 def _repeats(draft: Draft, record: Record) -> bool:
     """Whether a draft with a keyless record's path, text and value says the same thing again."""
     apart = any(
-        first.valid_until and second.valid_from and first.valid_until < second.valid_from
+        first.valid_until and second.valid_from and first.valid_until <= second.valid_from
         for first, second in ((draft, record), (record, draft))
     )
     return record.status != "superseded" and not apart and _edited(draft) == _edited(record)
@@ -238,14 +238,12 @@ def _edited(item: Draft | Record) -> tuple[Any, Any]:
     return noted.get("key"), noted.get("replaces")
 
 
-def _corroboration(old: Record, draft: Draft) -> dict[str, Any]:
+def _corroboration(old: Record, draft: Draft, now: datetime) -> dict[str, Any]:
     """What saying the same thing again adds to a record."""
     sources = tuple(dict.fromkeys(old.sources + draft.sources))
     # Nothing that waits for approval may ride in on a repeat, whichever of the two came first.
     if draft.status == "held" and old.status != "held":
         return {"sources": sources}
-    if old.status == "held" and draft.status in VISIBLE_STATUSES:
-        return {"sources": sources, **{name: getattr(draft, name) for name in _PROPOSED}}
     expiries = (old.expires_at, draft.expires_at)
     fields: dict[str, Any] = {
         "sources": sources,
@@ -263,4 +261,8 @@ def _corroboration(old: Record, draft: Draft) -> dict[str, Any]:
         fields.update(valid_from=start, valid_until=draft.valid_until)
     if draft.vector is not None and (old.vector is None or old.embedder != draft.embedder):
         fields.update(vector=draft.vector, embedder=draft.embedder)
+    if old.status == "held" and draft.status in VISIBLE_STATUSES:
+        fields.update({name: getattr(draft, name) for name in _PROPOSED})
+        noted = with_notes(old, approved_at=now.isoformat())
+        fields["annotations"] = {**draft.annotations, **noted}
     return fields

@@ -14,10 +14,12 @@ from google.adk.events import Event
 
 from memvow import ALL_STATUSES, Draft, Memory, Record, Scope, Selector
 
+from ._echoes import without_echoes
 from ._entries import spoken_text
 
 _BATCH = 1000
 _SCOPES_FOLLOWED = 256
+_NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 class Step(NamedTuple):
@@ -50,12 +52,15 @@ class _Removals:
 
     sequence: int = 0
     ids: set[str] = field(default_factory=set)
+    latest: datetime = _NEVER
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def catch_up(self, memory: Memory) -> set[str]:
         with self.lock:
             for entry in memory.events(after=self.sequence):
                 self.ids.update(entry.removed)
+                if entry.removed:
+                    self.latest = entry.at
                 self.sequence = entry.sequence
         return self.ids
 
@@ -103,7 +108,8 @@ class Ingester:
         if undone := [step.id for step in steps if step.id in held and step.id not in live]:
             memory.delete(Selector(ids=undone))
 
-        removed = self._removals(memory.scope).catch_up(memory)
+        removals = self._removals(memory.scope)
+        removed = removals.catch_up(memory)
         drafts: dict[str, Draft] = {}
         prompts: dict[str, str] = {}
         for event in events:
@@ -118,16 +124,27 @@ class Ingester:
             prompt = None if from_user else prompts.get(event.invocation_id)
             if prompt in removed:
                 continue
+            said_at = datetime.fromtimestamp(event.timestamp, UTC)
+            origins = [prompt] if prompt else []
+            if not from_user:
+                # It was left out as an echo when its prompt was stored, and what it echoed may
+                # have been deleted since.
+                if prompt in held and said_at <= held[prompt].recorded_at <= removals.latest:
+                    continue
+                text, quoted = without_echoes(memory, text, prompt)
+                if not text:
+                    continue
+                origins += quoted
             drafts[id] = Draft(
                 text,
                 id=id,
                 kind="message",
                 actor="user" if from_user else "model",
                 sources=(source,) if source else (),
-                derived_from=(prompt,) if prompt else (),
+                derived_from=origins,
                 metadata=metadata,
                 annotations={"adk": {"author": event.author, "invocation": event.invocation_id}},
-                observed_at=datetime.fromtimestamp(event.timestamp, UTC),
+                observed_at=said_at,
                 expected_version=0,
                 trim=True,
             )

@@ -6,7 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from memvow import Draft, InvalidScope, Memory, Scope, Store, strip_context
-from memvow_adapters._support import MemoryTools, ScopeSource, extra, redrawn, resolve_memory
+from memvow_adapters._support import (
+    MemoryTools,
+    ScopeSource,
+    check_counts,
+    check_scope,
+    check_store,
+    extra,
+    redrawn,
+    resolve_memory,
+)
 from memvow_contracts import Actor
 
 with extra("llama-index"):
@@ -14,7 +23,7 @@ with extra("llama-index"):
     from llama_index.core.memory import BaseMemoryBlock
     from llama_index.core.tools import FunctionTool
     from llama_index.core.workflow import Context
-    from pydantic import Field, PrivateAttr
+    from pydantic import PrivateAttr
 
 __all__ = ["MemvowMemoryBlock"]
 
@@ -29,8 +38,8 @@ class MemvowMemoryBlock(BaseMemoryBlock[str]):
     """
 
     name: str = "memvow"
-    budget: int = Field(default=1000, ge=1)
-    """The most tokens of memory to add."""
+    budget: int = 1000
+    """The most tokens of memory to add; 0 adds none."""
     roles: tuple[MessageRole, ...] = (MessageRole.USER,)
     """Whose messages are kept. A reply can repeat a memory, and so outlive its deletion."""
 
@@ -38,10 +47,9 @@ class MemvowMemoryBlock(BaseMemoryBlock[str]):
     _scope: ScopeSource[str] = PrivateAttr()
 
     def __init__(self, store: Store, scope: ScopeSource[str], **fields: Any) -> None:
-        if not isinstance(scope, Scope) and not callable(scope):
-            raise InvalidScope(
-                "scope must be a memvow.Scope, or a function from a session id to one"
-            )
+        check_store(store)
+        check_scope(scope, "a session id")
+        check_counts(budget=fields.get("budget", 0))
         super().__init__(**fields)
         self._store, self._scope = store, scope
 

@@ -93,7 +93,7 @@ async def test_an_earlier_load_memory_result_is_redrawn(start, ann, tmp_path, se
     kiwi, _ = ann.remember(KIWI), ann.remember(DOG)
     say = start(
         load_memory_tool,
-        *([MemvowToolset(inject=False)] if hook == "toolset" else []),
+        *([MemvowToolset(budget=0)] if hook == "toolset" else []),
         plugins=[MemvowPlugin()] if hook == "plugin" else [],
         before_model_callback=MemvowPlugin().before_model_callback if hook == "callback" else None,
         sessions=SqliteSessionService(str(tmp_path / "s.db")) if sessions == "database" else None,
@@ -109,7 +109,7 @@ async def test_an_earlier_load_memory_result_is_redrawn(start, ann, tmp_path, se
 @pytest.mark.parametrize("verb", ["delete", "forget"])
 async def test_an_earlier_recall_is_redrawn_in_the_prompt_alone(start, service, ann, verb):
     kiwi, _ = ann.remember(KIWI), ann.remember(DOG)
-    say = start(*service.tools(inject=False))
+    say = start(*service.tools(budget=0))
     assert KIWI in (await say(ASK, call("recall", query=ASK)))[1]
     getattr(ann, verb)(kiwi.id)
     (prompt,) = await say("And now?")
@@ -122,7 +122,7 @@ async def test_an_earlier_recall_is_redrawn_in_the_prompt_alone(start, service, 
 @pytest.mark.parametrize("tool", ["load_memory", "recall"])
 async def test_a_result_retold_to_another_agent_is_redrawn(start, model, ann, tool):
     kiwi, _ = ann.remember(KIWI), ann.remember(DOG)
-    tools = [load_memory_tool, MemvowToolset(inject=False)]
+    tools = [load_memory_tool, MemvowToolset(budget=0)]
     agents = [LlmAgent(name="finder", model=model, tools=tools), LlmAgent(name="cook", model=model)]
     say = start(agent=SequentialAgent(name="team", sub_agents=agents), plugins=[MemvowPlugin()])
     assert KIWI in (await say(ASK, call(tool, query=ASK)))[-1]
@@ -198,3 +198,34 @@ async def test_the_sync_runner_works_inside_a_running_loop(start, model, ann):
     message = types.Content(role="user", parts=[types.Part(text=ASK)])
     list(start(MemvowToolset()).runner.run(user_id=ANN, session_id="chat", new_message=message))
     assert KIWI in model.prompts[0]
+
+
+@pytest.mark.parametrize(
+    ("fact", "echo"),
+    [
+        ("My code is ZEBRA7731", "Your code is ZEBRA7731."),
+        ("User lives in Oslo", "You live in Oslo!"),
+        ("我的密码是斑马", "你说：我的密码是斑马。"),
+    ],
+)
+async def test_a_memory_that_is_read_out_is_not_stored_again(start, ann, fact, echo):
+    say = start(preload_memory_tool, after_agent_callback=keep_session)
+    record = ann.remember(fact)
+    await say("First?", types.Part(text=echo))
+    await say("Second?", types.Part(text=f"{echo} The train leaves at noon."))
+    ann.delete(record.id)
+    await say("Third?")
+    kept = {"First?", "Second?", "The train leaves at noon.", "Third?", "ok"}
+    assert {each.text for each in ann.records()} == kept
+
+
+async def test_a_reply_that_builds_on_a_memory_is_forgotten_with_it(start, ann):
+    say = start(preload_memory_tool, after_agent_callback=keep_session)
+    fact = ann.remember(KIWI)
+    advice = "Kiwi is out, being what you are allergic to, so order lemon sorbet for dessert."
+    denial = "You are not allergic to kiwi."
+    await say("Dessert?", types.Part(text=advice))
+    await say("Sure?", types.Part(text=denial))
+    assert {advice, denial} < {each.text for each in ann.records()}
+    ann.forget(fact.id)
+    assert {each.text for each in ann.records()} == {"Dessert?", "Sure?", denial}

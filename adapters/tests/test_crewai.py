@@ -451,3 +451,28 @@ async def test_async_calls_leave_the_loop_and_sync_ones_work_on_it(store, ann):
     assert threads and threading.current_thread() not in threads
     memory.remember(PLUM)
     assert len(memory.recall("fruit")) == 2
+
+
+def test_query_events_are_skipped_only_when_nobody_could_hear_them(store, ann, monkeypatch):
+    from crewai.events import MemoryQueryCompletedEvent, crewai_event_bus
+
+    memory = MemvowMemory(store, scope=ann.scope)
+    ann.remember(KIWI)
+    emitted, heard, emit = [], [], crewai_event_bus.emit
+    monkeypatch.setattr(
+        crewai_event_bus, "emit", lambda *sent: (emitted.append(sent[1].type), emit(*sent))
+    )
+    both = ["memory_query_started", "memory_query_completed"]
+    assert len(memory.recall("kiwi")) == 1
+    assert emitted == []  # CrewAI's own idle handlers do not count.
+    with crewai_event_bus.scoped_handlers():
+        with monkeypatch.context() as patch:
+            patch.setattr("memvow_adapters.crewai._run.in_run", lambda: True)
+            memory.recall("kiwi")
+        assert emitted == both
+
+        crewai_event_bus.on(MemoryQueryCompletedEvent)(lambda _, event: heard.extend(event.results))
+        memory.recall("kiwi")
+        crewai_event_bus.flush()
+    assert emitted == both * 2
+    assert [match.record.content for match in heard] == [KIWI]

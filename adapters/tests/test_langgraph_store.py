@@ -370,3 +370,20 @@ def test_a_broken_store_does_not_look_empty(store, items):
     ):
         with pytest.raises(memvow.StoreError):
             call()
+
+
+@pytest.mark.parametrize("namespace", [("memories", "eve"), ("eve", "memories")])
+def test_shared_memories_appear_where_a_graph_names_its_own_user(store, namespace):
+    eve = store.scope(tenant="acme", user="eve")
+    items = MemvowStore(store, scope=eve.scope)
+    fact = eve.remember(KIWI)
+    (item,) = items.search(namespace, query="kiwi")
+    assert (item.namespace, item.value) == (namespace, {"content": KIWI})
+    assert items.list_namespaces(prefix=namespace) == [namespace]
+    assert items.search(("memories", "bob")) == items.search(("eve", "orders")) == []
+    assert len(items.search(())) == 1
+
+    items.put(namespace, item.key, {"content": "I am allergic to nuts"})
+    assert eve.get(fact.id).text == items.get(namespace, item.key).value["content"] != KIWI
+    items.delete(namespace, item.key)
+    assert list(eve.records()) == []

@@ -160,7 +160,7 @@ async def test_streaming_and_prompts_of_several_parts(store, ann):
 async def test_injection_and_tools_can_each_be_turned_off(store, ann):
     ann.remember(KIWI)
     script = Script()
-    memory = MemvowMemory(store, scope=ann.scope, budget=0, offer_tools=False)
+    memory = MemvowMemory(store, scope=ann.scope, budget=0, tools=False)
     await Agent(script.model, capabilities=[memory]).run("Kiwi?")
     assert script.tools == {}
     assert KIWI not in script.prompts[0]

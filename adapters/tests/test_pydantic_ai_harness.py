@@ -305,3 +305,14 @@ async def test_the_store_is_never_used_on_the_event_loop(files, store, monkeypat
     await say([files.capability()], write(KIWI), ("search_memory", {"query": "kiwi"}))
     assert len(threads) == 3
     assert threading.current_thread() not in set().union(*threads.values())
+
+
+async def test_an_append_of_only_forgotten_text_is_not_called_saved(store, ann):
+    files = MemvowMemoryStore(store, scope=ann.scope)
+    first = await files.write("main/a.md", "Likes tea\n", expected_version=None)
+    ann.forget(text="I live in Oslo")
+    with pytest.raises(ToolFailed, match=r"^Not saved"):
+        await files.write(
+            "main/a.md", "Likes tea\nI live in Oslo\n", expected_version=first.version
+        )
+    assert [record.text for record in ann.records()] == ["Likes tea\n"]

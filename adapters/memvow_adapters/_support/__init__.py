@@ -2,7 +2,16 @@
 
 from .extras import extra
 from .notices import REFUSED, notice
-from .scoping import OnDelete, ScopeSource, check_on_delete, remove, resolve_memory
+from .scoping import (
+    OnDelete,
+    ScopeSource,
+    check_counts,
+    check_on_delete,
+    check_scope,
+    check_store,
+    remove,
+    resolve_memory,
+)
 from .screening import NO_MATCH, redrawn
 from .tools import TOOL_NAMES, MemoryTools, tool_functions
 
@@ -13,7 +22,10 @@ __all__ = [
     "MemoryTools",
     "OnDelete",
     "ScopeSource",
+    "check_counts",
     "check_on_delete",
+    "check_scope",
+    "check_store",
     "extra",
     "notice",
     "redrawn",

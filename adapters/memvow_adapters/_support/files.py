@@ -136,7 +136,15 @@ class Files:
             observed_at=None,
             trim=True,
         )
-        return self._write(draft, operation)
+        outcome = self._write(draft, operation)
+        if (
+            outcome.refusal
+            and outcome.record
+            and outcome.record.text.split() == record.text.split()
+        ):
+            # All that was new was left out, so the model must not hear "saved".
+            return Outcome("refused", refusal=outcome.refusal)
+        return outcome
 
     def edit(self, find: Callable[[], Record], change: Callable[[str], str]) -> Outcome:
         """Apply `change` to the file that `find` returns, again if another writer came first."""

@@ -15,7 +15,7 @@ from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
 from memvow import InvalidInput, Memory
-from memvow_adapters._support import MemoryTools
+from memvow_adapters._support import MemoryTools, check_counts
 
 from ._entries import spoken_text
 from ._screen import screened
@@ -27,17 +27,15 @@ class MemvowToolset(BaseToolset):
 
     Args:
         service: By default the runner's, as with `--memory_service_uri`.
-        inject: Whether each model call also gets the memories that fit the user's message. Turn
-            it off beside ADK's `preload_memory`.
-        budget: The most tokens to inject.
+        budget: The most tokens of memory that each model call also gets. Beside ADK's
+            `preload_memory`, pass 0 for none.
     """
 
-    def __init__(
-        self, service: MemvowMemoryService | None = None, *, inject: bool = True, budget: int = 1000
-    ) -> None:
+    def __init__(self, service: MemvowMemoryService | None = None, *, budget: int = 1000) -> None:
+        _check_service(service)
+        check_counts(budget=budget)
         super().__init__()
         self._service = service
-        self._inject = inject
         self._budget = budget
 
         async def remember(text: str, tool_context: ToolContext, label: str = "") -> str:
@@ -67,7 +65,7 @@ class MemvowToolset(BaseToolset):
         """Screen the request, and add this call's memories. The session keeps neither change."""
         memory = _memory(self._service, tool_context)
         await _screen(memory, tool_context, llm_request)
-        if self._inject:
+        if self._budget:
             query = spoken_text(tool_context.user_content)
             if block := (await memory.aio.context(query, budget=self._budget)).text:
                 contents = llm_request.contents
@@ -83,6 +81,7 @@ class MemvowPlugin(BasePlugin):
     """
 
     def __init__(self, service: MemvowMemoryService | None = None, *, name: str = "memvow") -> None:
+        _check_service(service)
         super().__init__(name)
         self._service = service
 
@@ -91,6 +90,11 @@ class MemvowPlugin(BasePlugin):
     ) -> None:
         """Screen the request. This also serves as one agent's `before_model_callback`."""
         await _screen(_memory(self._service, callback_context), callback_context, llm_request)
+
+
+def _check_service(service: object) -> None:
+    if not isinstance(service, MemvowMemoryService | None):
+        raise InvalidInput("pass a MemvowMemoryService, or nothing to use the runner's")
 
 
 def _memory(service: MemvowMemoryService | None, context: CallbackContext) -> Memory:

@@ -64,11 +64,11 @@ class MemvowMemoryService(BaseMemoryService):
         """One ADK user's `Memory`, for the verbs that ADK lacks, such as `records` and `erase`."""
         return self.store.scope(tenant=self._tenant or app_name, user=user_id)
 
-    def tools(self, *, inject: bool = True, budget: int = 1000) -> list[ToolUnion]:
+    def tools(self, *, budget: int = 1000) -> list[ToolUnion]:
         """For `LlmAgent(tools=...)`: a `MemvowToolset` on this service."""
         from ._hooks import MemvowToolset
 
-        return [MemvowToolset(self, inject=inject, budget=budget)]
+        return [MemvowToolset(self, budget=budget)]
 
     async def add_session_to_memory(self, session: Session) -> None:
         """Store the session's messages. Adding it again stores only those that are new."""

@@ -14,7 +14,14 @@ from agent_framework import (
 )
 
 from memvow import Draft, Store, strip_context
-from memvow_adapters._support import ScopeSource, resolve_memory, tool_functions
+from memvow_adapters._support import (
+    ScopeSource,
+    check_counts,
+    check_scope,
+    check_store,
+    resolve_memory,
+    tool_functions,
+)
 
 from ._screen import Screen, injection
 
@@ -28,7 +35,7 @@ class MemvowContextProvider(ContextProvider):
         tools: Whether the model gets `remember`, `recall` and `forget`.
         capture: Whether the user's messages are stored after each run.
         k: The most memories to inject in a run.
-        budget: The most tokens to inject in a run.
+        budget: The most tokens to inject in a run; 0 injects none.
         source_id: Tells this provider from the agent's others.
     """
 
@@ -43,6 +50,9 @@ class MemvowContextProvider(ContextProvider):
         budget: int = 1000,
         source_id: str = "memvow",
     ) -> None:
+        check_store(store)
+        check_scope(scope, "the run's session")
+        check_counts(k=k, budget=budget)
         super().__init__(source_id)
         self._store = store
         self._scope = scope

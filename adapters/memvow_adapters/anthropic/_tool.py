@@ -18,7 +18,17 @@ from anthropic.types.beta import BetaMemoryTool20250818StrReplaceCommand as StrR
 from anthropic.types.beta import BetaMemoryTool20250818ViewCommand as View
 
 from memvow import EVERYTHING, InvalidInput, Memory, Scope, Store
-from memvow_adapters._support import MemoryTools, OnDelete, remove, resolve_memory, tool_functions
+from memvow_adapters._support import (
+    MemoryTools,
+    OnDelete,
+    check_counts,
+    check_on_delete,
+    check_scope,
+    check_store,
+    remove,
+    resolve_memory,
+    tool_functions,
+)
 
 from ._directory import Directory
 from ._middleware import MemoryMiddleware
@@ -34,11 +44,14 @@ class MemvowMemoryTool(BetaAbstractMemoryTool):
     def __init__(
         self,
         store: Store,
-        *,
         scope: Scope | Callable[[], Scope],
+        *,
         on_delete: OnDelete = "delete",
         cache_control: BetaCacheControlEphemeralParam | None = None,
     ) -> None:
+        check_store(store)
+        check_scope(scope, None)
+        check_on_delete(on_delete)
         super().__init__(cache_control=cache_control)
         self._store = store
         self._scope = scope
@@ -47,6 +60,7 @@ class MemvowMemoryTool(BetaAbstractMemoryTool):
     def middleware(self, *, budget: int = 1000) -> Middleware:
         """For `client.with_middleware`: keeps removed memories out of earlier tool results, and
         puts up to `budget` tokens of relevant ones before the user's latest message."""
+        check_counts(budget=budget)
         return MemoryMiddleware(self._memory, budget)
 
     def tools(self) -> list[BetaFunctionTool[Any]]:
@@ -113,8 +127,8 @@ class AsyncMemvowMemoryTool(BetaAsyncAbstractMemoryTool):
     def __init__(
         self,
         store: Store,
-        *,
         scope: Scope | Callable[[], Scope],
+        *,
         on_delete: OnDelete = "delete",
         cache_control: BetaCacheControlEphemeralParam | None = None,
     ) -> None:

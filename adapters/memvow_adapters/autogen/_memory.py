@@ -12,7 +12,16 @@ from autogen_core.memory import MemoryContent, MemoryQueryResult, UpdateContextR
 from autogen_core.model_context import ChatCompletionContext
 
 from memvow import EVERYTHING, InvalidInput, Memory, Receipt, Scope, Selector, Store, Unsupported
-from memvow_adapters._support import TOOL_NAMES, OnDelete, check_on_delete, remove, resolve_memory
+from memvow_adapters._support import (
+    TOOL_NAMES,
+    OnDelete,
+    check_counts,
+    check_on_delete,
+    check_scope,
+    check_store,
+    remove,
+    resolve_memory,
+)
 
 from ._config import MemoryConfig
 from ._contents import to_content, to_draft
@@ -33,7 +42,7 @@ class MemvowMemory(AutoGenMemory, Component[MemoryConfig]):
             so the function takes no argument: a `ContextVar`'s `get` suits.
         name: Tells this memory from another `MemvowMemory` of the same agent.
         k: The most memories that a turn or a query gets.
-        budget: The most tokens to inject in a turn.
+        budget: The most tokens to inject in a turn; 0 injects none.
         on_delete: Whether `clear` and `delete` only delete, or also forget.
     """
 
@@ -50,6 +59,9 @@ class MemvowMemory(AutoGenMemory, Component[MemoryConfig]):
         budget: int = 1000,
         on_delete: OnDelete = "delete",
     ) -> None:
+        check_store(store)
+        check_scope(scope, None)
+        check_counts(k=k, budget=budget)
         check_on_delete(on_delete)
         if name is not None and not (name.isascii() and name.isidentifier()):
             raise InvalidInput("name must be a plain identifier: models get it as a speaker's name")

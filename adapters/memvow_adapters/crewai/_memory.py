@@ -33,7 +33,7 @@ from memvow import (
 from memvow_adapters._support import ScopeSource
 
 from . import _run
-from ._events import query_events, save_events
+from ._events import announced_query, save_events
 from ._hooks import NoModel, Origin, install_hooks
 from ._recalling import search
 from ._records import to_crewai, to_revision
@@ -60,8 +60,8 @@ class MemvowMemory(CrewAIMemory):
     def __init__(
         self,
         store: Store,
-        *,
         scope: ScopeSource[_run.Inputs],
+        *,
         llm: BaseLLM | str | None = None,
         **options: Any,
     ) -> None:
@@ -69,6 +69,9 @@ class MemvowMemory(CrewAIMemory):
             raise InvalidInput(
                 "MemvowMemory takes no embedder or storage; pass the embedder to memvow.open"
             )
+        # CrewAI would drop a misspelt option, or one that only other adapters have, in silence.
+        if unknown := sorted(options.keys() - CrewAIMemory.model_fields.keys()):
+            raise InvalidInput(f"CrewAI's Memory has no option {', '.join(unknown)}")
         super().__init__(
             llm=llm or NoModel(model="none"),
             storage=MemvowStorage(store, scope=scope),
@@ -177,8 +180,9 @@ class MemvowMemory(CrewAIMemory):
         include_private: bool = False,
     ) -> list[MemoryMatch]:
         """Search by text, with no model call at either depth."""
-        with _run.loudly(), query_events(self, query, limit) as matches:
-            matches += search(
+
+        def find() -> list[MemoryMatch]:
+            return search(
                 self._resolve(),
                 query,
                 scope=join_scope_paths(self.root_scope, scope),
@@ -188,7 +192,9 @@ class MemvowMemory(CrewAIMemory):
                 include_private=include_private,
                 config=self._config,
             )
-        return matches
+
+        with _run.loudly():
+            return announced_query(self, query, limit, find)
 
     def forget(
         self,

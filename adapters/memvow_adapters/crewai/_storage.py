@@ -14,7 +14,7 @@ from crewai.memory.types import MemoryRecord, ScopeInfo
 from crewai.memory.utils import join_scope_paths
 
 from memvow import ALL_STATUSES, InvalidInput, Memory, Record, Selector, Store
-from memvow_adapters._support import ScopeSource, resolve_memory
+from memvow_adapters._support import ScopeSource, check_scope, check_store, resolve_memory
 
 from . import _run
 from ._records import (
@@ -38,7 +38,9 @@ class MemvowStorage:
     such as "/team/notes", are paths inside it.
     """
 
-    def __init__(self, store: Store, *, scope: ScopeSource[_run.Inputs]) -> None:
+    def __init__(self, store: Store, scope: ScopeSource[_run.Inputs]) -> None:
+        check_store(store)
+        check_scope(scope, "the crew's inputs")
         self._store = store
         self._scope = scope
         _run.follow_kickoffs()

@@ -14,7 +14,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
 from memvow import Memory, Store
-from memvow_adapters._support import MemoryTools, ScopeSource, notice
+from memvow_adapters._support import MemoryTools, ScopeSource, check_counts, check_store, notice
 
 from . import _tool_call as tool_call
 from ._scopes import check_scope_source, run_memory
@@ -47,7 +47,9 @@ class MemvowMiddleware(AgentMiddleware[Any, Any]):
         budget: int = 1000,
         tools: bool = True,
     ) -> None:
+        check_store(store)
         check_scope_source(scope)
+        check_counts(budget=budget)
         self._store, self._scope, self._budget = store, scope, budget
         self.tools = _tools(self._memory) if tools else []
 

@@ -13,9 +13,11 @@ from langgraph.runtime import get_runtime
 from langgraph.store.base import InvalidNamespaceError
 
 from memvow import InvalidInput, InvalidScope, Memory, Scope, ScopeViolation, Store
-from memvow_adapters._support import ScopeSource, resolve_memory
+from memvow_adapters._support import ScopeSource, check_scope, check_store, resolve_memory
 
 Namespace = tuple[str, ...]
+
+DEFAULT_HOME = ("memories",)
 
 _SLOTS = {"{tenant}": "tenant", "{user}": "user"}
 _PLACEHOLDER = re.compile(r"\{\w+\}")
@@ -84,10 +86,7 @@ def run_memory(store: Store, scope: ScopeSource[RunnableConfig]) -> Memory:
 
 
 def check_scope_source(scope: object) -> None:
-    if not isinstance(scope, Scope) and not callable(scope):
-        raise InvalidScope(
-            "scope must be a memvow.Scope, or a function from the run's config to one"
-        )
+    check_scope(scope, "the run's config")
 
 
 class Router:
@@ -100,6 +99,7 @@ class Router:
         namespace: Namespace | Sequence[Namespace],
         tenant: str | None,
     ) -> None:
+        check_store(store)
         self.store, self.scope, self.tenant = store, scope, tenant
         several = isinstance(namespace, list | tuple) and any(
             isinstance(each, list | tuple) for each in namespace
@@ -109,6 +109,8 @@ class Router:
             check_scope_source(scope)
             if tenant is not None:
                 raise InvalidScope("scope already names the tenant; leave tenant out")
+        elif tenant is not None:
+            Scope(tenant, "anyone")
         for template in self._templates:
             self._check(template)
         self._has_slots = any(label in _SLOTS for each in self._templates for label in each)
@@ -141,8 +143,13 @@ class Router:
             raise ScopeViolation("the namespace names another user or tenant than the run's")
         return memory
 
-    def home(self, scope: Scope) -> Namespace:
-        """Where the memories that other frameworks stored appear."""
+    def home(self, scope: Scope, prefix: Namespace) -> Namespace:
+        """Where the memories that other frameworks stored appear, to a call about `prefix`."""
+        if self._templates == [DEFAULT_HOME] and prefix not in ((), DEFAULT_HOME):
+            # Graphs written for other stores put the user in the namespace, on either side.
+            for home in ((*DEFAULT_HOME, scope.user), (scope.user, *DEFAULT_HOME)):
+                if home[: len(prefix)] == prefix and is_label(scope.user):
+                    return home
         if not self._has_slots:
             return self._templates[0]
         return tuple(

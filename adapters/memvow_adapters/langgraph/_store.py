@@ -33,13 +33,13 @@ from memvow import (
     Store,
     Unsupported,
 )
-from memvow_adapters._support import OnDelete, ScopeSource, check_on_delete, remove
+from memvow_adapters._support import OnDelete, ScopeSource, check_counts, check_on_delete, remove
 from memvow_contracts import MAX_BATCH, Actor
 
 from . import _items as items
 from . import _tool_call as tool_call
 from ._filters import fits, value_filter
-from ._scopes import BadNamespace, Namespace, Router, as_namespace
+from ._scopes import DEFAULT_HOME, BadNamespace, Namespace, Router, as_namespace
 
 
 class MemvowStore(BaseStore):
@@ -67,7 +67,7 @@ class MemvowStore(BaseStore):
         store: Store,
         scope: ScopeSource[RunnableConfig] | None = None,
         *,
-        namespace: Namespace | Sequence[Namespace] = ("memories",),
+        namespace: Namespace | Sequence[Namespace] = DEFAULT_HOME,
         tenant: str | None = None,
         index: items.Index = None,
         ttl: TTLConfig | None = None,
@@ -130,7 +130,7 @@ class MemvowStore(BaseStore):
     def _get(self, op: GetOp) -> Item | None:
         namespace = as_namespace(op.namespace)
         memory = self._router.memory(namespace)
-        record = items.find(memory, namespace, op.key, self._router.home(memory.scope))
+        record = items.find(memory, namespace, op.key, self._router.home(memory.scope, namespace))
         if record is None:
             return None
         if op.refresh_ttl:
@@ -139,9 +139,9 @@ class MemvowStore(BaseStore):
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         prefix = as_namespace(op.namespace_prefix)
-        _check_counts(limit=op.limit, offset=op.offset)
+        check_counts(limit=op.limit, offset=op.offset)
         memory = self._router.memory(prefix)
-        home = self._router.home(memory.scope)
+        home = self._router.home(memory.scope, prefix)
         test = value_filter(op.filter) if op.filter else None
         where = EVERYTHING if home[: len(prefix)] == prefix else Selector(path=prefix)
 
@@ -167,13 +167,13 @@ class MemvowStore(BaseStore):
         return [items.to_search_item(record, home, score) for record, score in found]
 
     def _list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
-        _check_counts(limit=op.limit, offset=op.offset, max_depth=op.max_depth or 0)
+        check_counts(limit=op.limit, offset=op.offset, max_depth=op.max_depth or 0)
         patterns = [(kind, as_namespace(path)) for kind, path in op.match_conditions or ()]
         if any(kind not in ("prefix", "suffix") for kind, _ in patterns):
             raise InvalidInput('a match type must be "prefix" or "suffix"')
         prefix = max((path for kind, path in patterns if kind == "prefix"), key=len, default=())
         memory = self._router.memory(prefix, wildcards=True)
-        home = self._router.home(memory.scope)
+        home = self._router.home(memory.scope, prefix)
         listed = {
             namespace[: op.max_depth]
             for namespace in {items.namespace_of(record, home) for record in memory.records()}
@@ -192,7 +192,7 @@ class MemvowStore(BaseStore):
                 raise BadNamespace('an item needs a namespace, such as ("memories",)')
             address = Selector(path=op.namespace, key=str(op.key))
             memory = self._router.memory(op.namespace)
-            at_home = op.namespace in (self._router.home(memory.scope), ())
+            at_home = op.namespace in (self._router.home(memory.scope, op.namespace), ())
             shared = items.find_shared(memory, str(op.key)) if at_home else None
             if op.value is None:
                 removals.append((memory, Selector(ids=[shared.id]) if shared else address))
@@ -220,9 +220,3 @@ def _refresh(memory: Memory, records: list[Record]) -> None:
     ]
     for start in range(0, len(drafts), MAX_BATCH):
         memory.remember_many(drafts[start : start + MAX_BATCH])
-
-
-def _check_counts(**counts: int) -> None:
-    for name, count in counts.items():
-        if not isinstance(count, int) or count < 0:
-            raise InvalidInput(f"{name} must be a whole number, 0 or more")

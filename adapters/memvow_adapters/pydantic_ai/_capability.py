@@ -13,7 +13,14 @@ from pydantic_ai.tools import AgentDepsT, RunContext
 from pydantic_ai.toolsets import FunctionToolset
 
 from memvow import Memory, Store
-from memvow_adapters._support import MemoryTools, ScopeSource, resolve_memory
+from memvow_adapters._support import (
+    MemoryTools,
+    ScopeSource,
+    check_counts,
+    check_scope,
+    check_store,
+    resolve_memory,
+)
 
 from ._history import inject, screened
 
@@ -27,24 +34,25 @@ class MemvowMemory(AbstractCapability[AgentDepsT]):
     """
 
     store: Store = field(repr=False)
-    _: KW_ONLY
     scope: ScopeSource[RunContext[AgentDepsT]] = field(repr=False)
     """A `Scope`, or a function from the run's context to one."""
+    _: KW_ONLY
     budget: int = 1000
     """The most tokens of memory to put in a request. 0 puts none."""
-    offer_tools: bool = True
+    tools: bool = True
     """Whether the model gets `remember`, `recall` and `forget`."""
 
     def __post_init__(self) -> None:
-        self._toolset = self.tools() if self.offer_tools else None
+        check_store(self.store)
+        check_scope(self.scope, "the run's context")
+        check_counts(budget=self.budget)
+        self._toolset = self._make_toolset() if self.tools else None
 
     @classmethod
     def get_serialization_name(cls) -> None:
         """An agent spec cannot describe an open store."""
 
-    def tools(self) -> FunctionToolset[AgentDepsT]:
-        """`remember`, `recall` and `forget`. The capability already offers them by default."""
-
+    def _make_toolset(self) -> FunctionToolset[AgentDepsT]:
         # Pydantic AI runs plain functions in a worker thread.
         def remember(ctx: RunContext[AgentDepsT], text: str, label: str = "") -> str:
             return MemoryTools(self._memory(ctx)).remember(text, label)
@@ -63,7 +71,7 @@ class MemvowMemory(AbstractCapability[AgentDepsT]):
         return toolset
 
     def get_toolset(self) -> FunctionToolset[AgentDepsT] | None:
-        """The memory tools, unless `offer_tools` is off."""
+        """The memory tools, unless `tools` is off."""
         return self._toolset
 
     async def before_model_request(

@@ -28,7 +28,14 @@ from memvow import (
     StoreError,
     VersionConflict,
 )
-from memvow_adapters._support import OnDelete, ScopeSource, resolve_memory
+from memvow_adapters._support import (
+    OnDelete,
+    ScopeSource,
+    check_on_delete,
+    check_scope,
+    check_store,
+    resolve_memory,
+)
 from memvow_adapters._support.files import FileError
 
 from ._fresh import FreshMemory
@@ -47,8 +54,11 @@ class MemvowMemoryStore:
     """
 
     def __init__(
-        self, store: Store, *, scope: ScopeSource[RunContext[Any]], on_delete: OnDelete = "delete"
+        self, store: Store, scope: ScopeSource[RunContext[Any]], *, on_delete: OnDelete = "delete"
     ) -> None:
+        check_store(store)
+        check_scope(scope, "the run's context")
+        check_on_delete(on_delete)
         self._store = store
         self._scope = scope
         self._on_delete: OnDelete = on_delete

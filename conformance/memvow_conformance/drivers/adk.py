@@ -24,7 +24,7 @@ with extra("adk"):
     from google.genai import types
     from pydantic import Field
 
-__all__ = ["AdkDriver"]
+__all__: list[str] = []  # Reached by entry point, and not public.
 
 
 class _ScriptedModel(BaseLlm):

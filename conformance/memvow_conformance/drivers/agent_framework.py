@@ -27,7 +27,7 @@ with extra("agent-framework"):
         ResponseStream,
     )
 
-__all__ = ["AgentFrameworkDriver"]
+__all__: list[str] = []  # Reached by entry point, and not public.
 
 
 class _ScriptedModel(FunctionInvocationLayer[Any], ChatMiddlewareLayer[Any], BaseChatClient[Any]):

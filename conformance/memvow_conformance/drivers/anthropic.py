@@ -9,14 +9,18 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-import httpx2
-from anthropic import Anthropic
-from anthropic.lib.tools import ToolError
-
 from memvow import Scope
+from memvow_adapters._support import extra
 from memvow_adapters.anthropic import MemvowMemoryTool
 
 from ._driver import Conversation, Driver, ToolCall
+
+with extra("anthropic"):
+    import httpx2
+    from anthropic import Anthropic
+    from anthropic.lib.tools import ToolError
+
+__all__: list[str] = []  # Reached by entry point, and not public.
 
 
 class AnthropicDriver(Driver):

@@ -26,7 +26,7 @@ with extra("autogen"):
         RequestUsage,
     )
 
-__all__ = ["AutoGenDriver"]
+__all__: list[str] = []  # Reached by entry point, and not public.
 
 _NO_USAGE = RequestUsage(prompt_tokens=0, completion_tokens=0)
 

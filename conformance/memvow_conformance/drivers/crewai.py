@@ -27,6 +27,8 @@ with extra("crewai"):
 
     from memvow_adapters.crewai import MemvowMemory
 
+__all__: list[str] = []  # Reached by entry point, and not public.
+
 
 class _ScriptedModel(BaseLLM):
     pending: ToolCall | None = None

@@ -20,6 +20,8 @@ from pydantic import Field
 
 from ._driver import Conversation, Driver, ToolCall
 
+__all__: list[str] = []  # Reached by entry point, and not public.
+
 _NAMESPACE = ("memories",)
 
 

@@ -22,6 +22,8 @@ from pydantic import Field
 
 from ._driver import Conversation, Driver, ToolCall
 
+__all__: list[str] = []  # Reached by entry point, and not public.
+
 
 class ScriptedModel(MockLLM, FunctionCallingLLM):
     """Makes the queued tool calls, one a step, then answers "ok". Keeps each prompt's text."""

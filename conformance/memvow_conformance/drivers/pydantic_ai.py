@@ -10,15 +10,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from pydantic_ai import Agent
-from pydantic_ai.exceptions import ToolFailed
-from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart
-from pydantic_ai.models.function import AgentInfo, FunctionModel
-
 from memvow import Scope, Store
+from memvow_adapters._support import extra
 from memvow_adapters.pydantic_ai import MemvowMemory, MemvowMemoryStore
 
 from ._driver import Conversation, Driver, ToolCall
+
+with extra("pydantic-ai"):
+    from pydantic_ai import Agent
+    from pydantic_ai.exceptions import ToolFailed
+    from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart
+    from pydantic_ai.models.function import AgentInfo, FunctionModel
+
+__all__: list[str] = []  # Reached by entry point, and not public.
 
 T = TypeVar("T")
 

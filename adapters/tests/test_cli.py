@@ -269,3 +269,41 @@ def test_mcp_answers_and_ends_cleanly_when_its_client_leaves(run):
         assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"] == "memvow"
         assert server.communicate() == ("", "")
     assert server.returncode == 0
+
+
+def test_an_error_names_the_commands_option_and_not_pythons(run):
+    run("remember", "Likes tea", *ANN)
+    assert "pass --text" in run("forget", "no-such-id", *ANN, status=1).err
+
+
+def test_reindex_embeds_what_lacks_a_vector_and_replaces_only_when_told(run, monkeypatch):
+    class Model:
+        """Knows that a puppy is a dog, on an axis that depends on its name."""
+
+        def __init__(self, name):
+            self.name = name
+
+        def __call__(self, texts):
+            axes = ([1.0, 0.0], [0.0, 1.0])[:: 1 if self.name == "first" else -1]
+            return [axes["dog" in text or "puppy" in text] for text in texts]
+
+    def found(name):
+        hits = run("recall", "puppy", "--embedder", name, *ANN, "--json").json
+        return [hit["record"]["text"] for hit in hits]
+
+    monkeypatch.setattr("memvow.embedders.LocalEmbedder", Model)
+    assert "no store" in run("reindex", "--embedder", "first", status=1).err
+    run("remember", "Has a dog", *ANN)
+    run("remember", "Likes tea", "--tenant", "acme", "--user", "bob")
+    assert run("recall", "puppy", *ANN, "--json").json == []
+    assert "--embedder" in run("reindex", status=1).err
+
+    assert run("reindex", "--embedder", "first", "--json").json == {"embedded": 2}
+    assert run("reindex", "--embedder", "first", "--json").json == {"embedded": 0}
+    assert found("first") == ["Has a dog"]
+
+    assert "--replace" in run("reindex", "--embedder", "second", status=1).err
+    assert found("first") == ["Has a dog"]
+    assert run("reindex", "--embedder", "second", "--replace", "--json").json == {"embedded": 2}
+    assert found("second") == ["Has a dog"]
+    run("recall", "puppy", "--embedder", "first", *ANN, status=1)

@@ -104,7 +104,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         complain(f"{error} (here, `memvow reindex --embedder NAME --replace`)")
         return 1
     except MemvowError as error:
-        complain(str(error))
+        # The core's remedies name Python's arguments.
+        complain(str(error).replace("pass text=", "pass --text"))
         return 1
     except (typer.Abort, KeyboardInterrupt):
         complain("interrupted")

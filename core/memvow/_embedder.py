@@ -89,6 +89,7 @@ class Embedder:
 def _checked(vectors: Any, count: int) -> list[array[float]]:
     import numpy as np
 
+    matrix: np.ndarray
     try:
         if isinstance(vectors, list) and vectors and isinstance(vectors[0], list):
             # The usual answer, which struct reads three times as fast as numpy does.

@@ -8,6 +8,8 @@ import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 
+import memvow
+
 from . import report
 from .peers import Memvow
 from .timing import take_turns
@@ -107,8 +109,8 @@ def scope_size(folder: Path, records: int) -> None:
 
 def tombstones(folder: Path) -> None:
     peer, texts = Memvow(folder / "memvow.db", Lookup()), Texts()
-    for text in texts.memories(_TOMBSTONES):
-        peer.memory("many").forget(text=text)
+    peer.write_many("many", texts.memories(_TOMBSTONES))
+    peer.memory("many").forget(memvow.EVERYTHING)
     count = len(list(peer.memory("many").tombstones()))
     singles, bulks = texts.memories(300), [texts.memories(BATCH) for _ in range(5)]
 

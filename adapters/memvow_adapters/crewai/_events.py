@@ -32,7 +32,7 @@ _TRACER = "crewai.events.listeners.tracing.trace_listener"
 def announced_query(
     sender: object, query: str, limit: int, find: Callable[[], list[MemoryMatch]]
 ) -> list[MemoryMatch]:
-    """`find()`, between its events. They cost more than a search, so only if they can be heard."""
+    """`find()`, between its events. They are costly, so they are sent only if they can be heard."""
     # A run also hands its events to streams and checkpoints, which register no handler.
     if not _run.in_run() and not _has_query_listener():
         return find()

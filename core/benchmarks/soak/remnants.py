@@ -16,7 +16,7 @@ from pathlib import Path
 import memvow
 from memvow._search.terms import packed_terms
 
-from .processes import require
+from .processes import Worker, require
 from .workload import check_file
 
 PARTS = {"t": "text", "k": "key", "p": "path", "m": "metadata", "v": "vector", "h": "term hashes"}
@@ -78,7 +78,9 @@ def run(url: str, count: int, seed: int = 0) -> dict[str, int]:
         counts.update(deleted=len(ids), delete_calls=1)
 
     def check() -> None:
-        found, numbers = _scan(Path(url), by_terms), set(live.values())
+        # To read the files in this process would drop its locks on them.
+        with Worker(_scan, Path(url), by_terms) as scanner:
+            found, numbers = scanner.result(), set(live.values())
         for part, name in PARTS.items():
             left = found[part] - numbers
             require(not left, f"the {name} of {len(left)} removed records is still in the files")

@@ -28,8 +28,17 @@ def _instruments() -> tuple[Any, Any, Any]:
 
 
 def _configured() -> bool:
-    # Until an SDK is loaded, nothing can be listening, and a span would only cost time.
-    return "opentelemetry.sdk" in sys.modules
+    # Some frameworks load the SDK and set no provider. A span would then only cost time.
+    return "opentelemetry.sdk" in sys.modules and any(
+        "Proxy" not in type(provider()).__name__ for provider in _providers()
+    )
+
+
+@functools.cache
+def _providers() -> tuple[Callable[[], object], ...]:
+    from opentelemetry import metrics, trace
+
+    return trace.get_tracer_provider, metrics.get_meter_provider
 
 
 def count_refusal(cause: str) -> None:

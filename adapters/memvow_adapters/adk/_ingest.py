@@ -141,7 +141,7 @@ class Ingester:
                 kind="message",
                 actor="user" if from_user else "model",
                 sources=(source,) if source else (),
-                derived_from=origins,
+                derived_from=tuple(origins),
                 metadata=metadata,
                 annotations={"adk": {"author": event.author, "invocation": event.invocation_id}},
                 observed_at=said_at,

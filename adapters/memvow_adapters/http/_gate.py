@@ -23,6 +23,8 @@ from .tokens import Grant, Tokens
 
 logger = logging.getLogger("memvow.server")
 
+_SLOW_BODY_SECONDS = 1.0
+
 
 class TurnedAway(Exception):
     """An error that needs a status and headers of its own."""
@@ -47,17 +49,18 @@ class Gate:
 
     async def admit(self, request: Request) -> Grant:
         """The grant of the request's token, if it is valid and within its rate."""
-        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-        try:
-            if scheme.lower() != "bearer":
-                raise AccessDenied("send a token, in the header `Authorization: Bearer TOKEN`")
-            grant = await run_in_threadpool(self._tokens.authenticate, secret.strip())
-        except AccessDenied as error:
-            raise TurnedAway(error, 401, {"WWW-Authenticate": "Bearer"}) from None
-        except StoreError as error:
-            raise store_is_down(error) from None
+        grant = await self._authenticate(request)
         self._spend(grant)
         return grant
+
+    async def admit_with_body(self, request: Request) -> tuple[Grant, bytearray]:
+        """As `admit`, and then the body. Sending that slowly does not outlast the token."""
+        grant = await self.admit(request)
+        admitted = time.monotonic()
+        body = await self._read_body(request)
+        if time.monotonic() - admitted > _SLOW_BODY_SECONDS:
+            grant = await self._authenticate(request)
+        return grant, body
 
     async def admit_secret(self, secret: str) -> Grant:
         """As `admit`, for the review pages, which show an error in their own way."""
@@ -68,7 +71,18 @@ class Gate:
             raise turned.error from None
         return grant
 
-    async def read_body(self, request: Request) -> bytearray:
+    async def _authenticate(self, request: Request) -> Grant:
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        try:
+            if scheme.lower() != "bearer":
+                raise AccessDenied("send a token, in the header `Authorization: Bearer TOKEN`")
+            return await run_in_threadpool(self._tokens.authenticate, secret.strip())
+        except AccessDenied as error:
+            raise TurnedAway(error, 401, {"WWW-Authenticate": "Bearer"}) from None
+        except StoreError as error:
+            raise store_is_down(error) from None
+
+    async def _read_body(self, request: Request) -> bytearray:
         """The body, given up on as soon as it is known to be too large."""
         declared = request.headers.get("content-length", "")
         if declared.isdecimal():

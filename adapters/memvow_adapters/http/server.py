@@ -69,8 +69,7 @@ def create_app(
 
     def add_method(route: Route) -> None:
         async def endpoint(request: Request) -> bytes:
-            grant = await gate.admit(request)
-            body = await gate.read_body(request)
+            grant, body = await gate.admit_with_body(request)
             return await run_in_threadpool(lambda: encode(route.call(store, grant, body)))
 
         app.post(

@@ -133,13 +133,13 @@ class Site:
     def _endpoint(self, right: Rights | None, handler: _Handler) -> Endpoint:
         async def endpoint(request: Request) -> Response:
             secret = request.cookies.get(self._cookie, "")
+            # The form comes first, so that sending it slowly does not outlast the token.
+            form = await _read_form(request) if request.method == "POST" else {}
             try:
                 grant = await self._authenticate(secret)
             except AccessDenied as error:
                 return self._door(str(error) if secret else None)
-            form = {}
             if request.method == "POST":
-                form = await _read_form(request)
                 _check_csrf(form, secret)
             query = request.query_params
             visit = Visit(self._store, grant, _csrf(secret), query, form, self._has_sign_in)

@@ -1,5 +1,9 @@
+import contextlib
+import http.client
 import json
 import logging
+import re
+import time
 
 import httpx
 import pytest
@@ -175,3 +179,26 @@ def test_no_log_line_or_repr_holds_text_or_token(store, client, operator, caplog
     seen = f"{caplog.text} {caught.value} {provider!r} {vars(provider._connection)}"
     assert "kiwi" not in seen
     assert operator[-64:] not in seen
+
+
+@pytest.mark.parametrize("revoked", [False, True])
+@pytest.mark.parametrize("route", ["api", "page"])
+def test_a_slow_body_does_not_outlast_its_token(store, url, tokens, monkeypatch, route, revoked):
+    record = store.scope(ANN).remember("I am allergic to kiwi")
+    token = tokens.create(tenant="acme")
+    headers = {"Authorization": f"Bearer {token}", "Cookie": f"memvow_review={token}"}
+    path, body = "/v1/read", json.dumps({"scope": SCOPE, "selector": {"everything": True}})
+    if route == "page":
+        page = httpx.get(f"{url}/review/", headers=headers, verify=False).text
+        csrf = re.search('name="csrf" value="([^"]*)"', page)[1]
+        path, body = "/review/export?of=acme/ann", f"format=csv&csrf={csrf}"
+    monkeypatch.setattr("memvow_adapters.http._gate._SLOW_BODY_SECONDS", 0)
+    with contextlib.closing(http.client.HTTPConnection(url.removeprefix("http://"))) as connection:
+        connection.request("POST", path, headers={**headers, "Content-Length": str(len(body))})
+        time.sleep(0.2)  # for the server to take the headers
+        if revoked:
+            tokens.revoke(token)
+        connection.send(body.encode())
+        reply = connection.getresponse()
+        seen = (reply.status, record.text in reply.read().decode())
+    assert seen == ((401, False) if revoked else (200, True))

@@ -13,6 +13,7 @@ from memvow import (
     Unavailable,
 )
 from memvow_adapters.http.client import connect
+from memvow_adapters.http.tokens import Tokens
 
 
 def lose():
@@ -83,13 +84,21 @@ def test_only_a_change_is_ever_in_doubt(client, proxy, ann, fault, error):
         provider.forget(ann.scope, "I like figs")
 
 
-async def test_two_servers_on_one_database(tmp_path, spawn, tokens, operator, ann):
-    (process, first_url), (_, second_url) = (spawn(tmp_path / "memory.db") for _ in range(2))
+@pytest.fixture
+def database(store_url):
+    with memvow.open(store_url) as database:
+        yield database
+
+
+async def test_two_servers_on_one_database(store_url, database, spawn):
+    tokens, scope = Tokens(database), memvow.Scope("acme", "ann")
+    operator = tokens.create(all_tenants=True, rights="admin")
+    (process, first_url), (_, second_url) = (spawn(store_url) for _ in range(2))
     with (
         memvow.Store(connect(first_url, token=operator)) as first_store,
         memvow.Store(connect(second_url, token=operator)) as second_store,
     ):
-        first, second = first_store.scope(ann.scope), second_store.scope(ann.scope)
+        first, second = first_store.scope(scope), second_store.scope(scope)
         fact = first.remember("I am allergic to kiwi")
         assert second.recall("kiwi")[0].record == fact
         first.forget(fact.id)

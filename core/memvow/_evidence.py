@@ -11,14 +11,16 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from memvow_contracts import ALL_STATUSES, Draft, Record, Selector
+from memvow_contracts import ALL_STATUSES, Draft, Record, Selector, Tombstone
 
+from ._matching import NORMALISER, ValueMatcher, value_digests
 from ._records import new_id, notes, with_notes
 
 if TYPE_CHECKING:
     from ._memory import Memory
 
 QUOTE = "quote"
+_QUOTES = Selector(kinds=[QUOTE], statuses=["superseded"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +51,11 @@ def quote_draft(sentence: str, message: Record, fact_id: str, lineage: str) -> D
     )
 
 
-def quotes_of(memory: Memory, record: Record, *, history: bool = False) -> list[Record]:
-    """The record's quotes, and with `history` those of the records that it superseded."""
+def quotes_of(memory: Memory, record: Record) -> list[Record]:
     if record.lineage is None:
         return []
-    kin = memory.records(Selector(lineage=record.lineage, kinds=[QUOTE], statuses=["superseded"]))
-    return [
-        each for each in kin if is_quote(each) and (history or notes(each)["supports"] == record.id)
-    ]
+    kin = memory.records(replace(_QUOTES, lineage=record.lineage))
+    return [each for each in kin if is_quote(each) and notes(each)["supports"] == record.id]
 
 
 def why(memory: Memory, record: Record) -> list[Evidence]:
@@ -77,13 +76,41 @@ def with_quotes(memory: Memory, selector: Selector) -> Selector:
         return selector
     statuses = ALL_STATUSES if selector.statuses is None else selector.statuses
     records = list(memory.records(replace(selector, statuses=statuses, include_expired=True)))
-    quotes = [
-        quote.id
-        for record in records
-        for quote in quotes_of(memory, record, history=record.status != "superseded")
-        if not selector.addresses(quote)
+    quotes = list(filter(is_quote, memory.records(_QUOTES))) if records else []
+    if not quotes:
+        return selector
+    facts = [*records, *_copies(memory, records, {notes(each)["supports"] for each in quotes})]
+    # By id too, since a fact that is overwritten may lose its lineage.
+    ids = {each.id for each in facts}
+    lineages = {each.lineage for each in facts if each.lineage and each.status != "superseded"}
+    behind = [
+        each.id
+        for each in quotes
+        if (notes(each)["supports"] in ids or each.lineage in lineages)
+        and not selector.addresses(each)
     ]
-    return Selector(ids=[*(record.id for record in records), *quotes]) if quotes else selector
+    return Selector(ids=[*(record.id for record in records), *behind]) if behind else selector
+
+
+def _copies(memory: Memory, records: list[Record], among: set[str]) -> list[Record]:
+    """The extracted facts that will go because they state what one of `records` does."""
+    key = bytes(32)
+    matcher = ValueMatcher(
+        (
+            Tombstone(
+                id=each.id,
+                scope=each.scope,
+                kind="value",
+                created_at=each.created_at,
+                normaliser=NORMALISER,
+                digests=value_digests(key, each.text, each.value),
+            ),
+            key,
+        )
+        for each in records
+    )
+    stored = memory.records(Selector(everything=True, statuses=ALL_STATUSES, include_expired=True))
+    return [each for each in stored if each.id in among and matcher.find(each.text)]
 
 
 def retire_messages(memory: Memory, fact: Record) -> list[Draft]:

@@ -329,3 +329,18 @@ def test_a_bad_call_gets_a_typed_error_and_changes_nothing(ann):
         with pytest.raises(error):
             call()
     assert list(ann.records(ALL)) == before
+
+
+@pytest.mark.parametrize("how", ["through a copy", "once overwritten"])
+def test_a_fact_takes_its_sentence_however_the_forget_reaches_it(ann, how):
+    _, allergy = saying(home("Oslo"), KIWI).extract(ann, BOTH).facts
+    if how == "through a copy":
+        target = ann.remember("I am allergic to kiwi", key="allergy")
+    else:
+        target = ann.remember("User is very allergic to kiwi", id=allergy.id)
+    assert "rash" in held_anywhere(ann)
+    ann.forget(target.id)
+    reworded = saying({**KIWI, "text": "User reacts to kiwi"})
+    assert reworded.extract(ann, "Kiwi gives me a rash.").status == "forgotten"
+    assert texts(ann) == ["I live in Oslo.", "User lives in Oslo"]
+    assert "kiwi" not in held_anywhere(ann)

@@ -528,6 +528,161 @@ broken(
 broken("FAIL-1", "never closes", close=lambda p: None)
 
 
+# Faults on a side path: a vector search, a dry run, a cascade, an import
+
+
+@breaks("SCOPE-3", "delete")
+def previews_foreign_ids(p, scope, selector, **options):
+    receipt = p.inner.delete(scope, selector, **options)
+    if options.get("dry_run") and selector.ids and not receipt.removed:
+        return replace(
+            receipt, removed=tuple(r.id for s in p.others(scope) for r in p.all(s, selector))
+        )
+    return receipt
+
+
+@breaks("SCOPE-3", "delete")
+def lineages_are_global(p, scope, selector, **options):
+    for record in p.all(scope, selector) if not options.get("dry_run") else ():
+        for other in p.others(scope) if record.lineage else ():
+            p.inner.delete(other, Selector(lineage=record.lineage, statuses=["superseded"]))
+    return p.inner.delete(scope, selector, **options)
+
+
+@breaks("SCOPE-3", "forget")
+def derivations_are_global(p, scope, target, **options):
+    receipt = p.inner.forget(scope, target, **options)
+    for other in p.others(scope) if not receipt.dry_run else ():
+        children = [r.id for r in p.all(other) if set(r.derived_from) & set(receipt.removed)]
+        p.inner.delete(other, Selector(ids=children))
+    return receipt
+
+
+@breaks("FORGET-1", "forget")
+def overlooks_the_expired(p, scope, target, **options):
+    if isinstance(target, Selector) and target.path:
+        current = p.all(scope, replace(target, statuses=ALL_STATUSES))
+        target = Selector(ids=[record.id for record in current])
+    return p.inner.forget(scope, target, **options)
+
+
+def waved_through(exempt):
+    """Answers that a refused draft was stored, if it is of the exempt sort."""
+
+    def write(p, scope, drafts, **options):
+        outcomes = Wrapper.write(p, scope, drafts, **options)
+        if len(drafts) == 1 and outcomes[0].status == "refused" and exempt(drafts[0]):
+            return pretend_to_write(p, scope, drafts)
+        return outcomes
+
+    return {"write": write}
+
+
+@breaks("FORGET-11", "allow")
+def never_lifts_a_source(p, scope, id, **options):
+    if any(each.id == id and each.kind == "source" for each in p.inner.tombstones(scope).items):
+        return p.inner.events(scope)[-1]
+    return p.inner.allow(scope, id, **options)
+
+
+def note_erasure(p, scope, **options):
+    receipt = p.inner.erase(scope, **options)
+    if not receipt.dry_run:
+        p.shared.setdefault(("erased", scope), []).append(datetime.now(UTC))
+    return receipt
+
+
+def after_the_first_erasure(p, scope, drafts, **options):
+    first, *later = p.shared.get(("erased", scope), [None])
+    if later:
+        drafts = [
+            replace(d, observed_at=None) if d.observed_at and d.observed_at > first else d
+            for d in drafts
+        ]
+    return Wrapper.write(p, scope, drafts, **options)
+
+
+@breaks("DRYRUN-1", "forget")
+def bans_a_source_for_real(p, scope, target, **options):
+    if isinstance(target, Selector) and target.criteria == {"source"} and options.get("dry_run"):
+        return replace(p.inner.forget(scope, target), dry_run=True, event=None)
+    return p.inner.forget(scope, target, **options)
+
+
+@breaks("CAP-2", "search")
+def finds_hidden_vectors(p, scope, query):
+    if query.vector is not None:
+        query = replace(query, where=replace(query.where, statuses=ALL_STATUSES))
+    return p.inner.search(scope, query)
+
+
+@breaks("CAP-2", "search")
+def finds_expired_vectors(p, scope, query):
+    if query.vector is not None:
+        query = replace(query, where=replace(query.where, include_expired=True))
+    return p.inner.search(scope, query)
+
+
+def stale_vectors_after(method):
+    """Keeps serving its last vector search once `method` has run."""
+
+    def remove(p, scope, *args, **options):
+        p.own["stale", scope] = True
+        return getattr(p.inner, method)(scope, *args, **options)
+
+    def search(p, scope, query):
+        hits = p.inner.search(scope, query)
+        if query.vector is None:
+            return hits
+        if not p.own.get(("stale", scope)):
+            p.own["hits", scope] = hits
+        return p.own.get(("hits", scope), hits)
+
+    return {method: remove, "search": search}
+
+
+def keep_restatements(p, scope, target, **options):
+    p.own["kept", scope] = [r for r in p.all(scope) if r.text.startswith("User lives")]
+    return p.inner.forget(scope, target, **options)
+
+
+def with_kept(p, scope, selector, **options):
+    page = p.inner.read(scope, selector, **options)
+    kept = p.own.get(("kept", scope), ()) if selector.everything and not page.cursor else ()
+    return replace(page, items=(*page.items, *kept))
+
+
+@breaks("CAP-7", "export_tombstones")
+def exports_a_namesakes_tombstones(p, scope):
+    namesakes = [each for each in p.inner.scopes(limit=1000).items if each.user == scope.user]
+    return [pair for each in namesakes for pair in p.inner.export_tombstones(each)]
+
+
+@breaks("CAP-7", "import_tombstones")
+def imports_for_the_whole_tenant(p, scope, tombstones):
+    for other in p.inner.scopes(scope.tenant).items:
+        if other != scope:
+            p.inner.import_tombstones(other, tombstones)
+    return p.inner.import_tombstones(scope, tombstones)
+
+
+broken("FORGET-2", "admits history", **waved_through(lambda d: d.status == "superseded"))
+broken("FORGET-2", "admits vectors", **waved_through(lambda d: d.vector is not None))
+broken("FORGET-2", "admits what expires", **waved_through(lambda d: d.expires_at is not None))
+broken(
+    "WRITE-3",
+    "lets a held repeat pin",
+    **drafts_become(lambda d: replace(d, status="candidate") if d.status == "held" else d),
+)
+broken("WRITE-3", "merges held edits", **drafts_become(lambda d: replace(d, annotations={})))
+broken("WRITE-3", "merges separate times", **drafts_become(lambda d: replace(d, valid_until=None)))
+broken("ERASE-2", "admits imports", **waved_through(lambda d: d.actor == "import" and d.id))
+broken("ERASE-2", "keeps the first moment", erase=note_erasure, write=after_the_first_erasure)
+broken("CAP-3", "spares stored restatements", forget=keep_restatements, read=with_kept)
+broken("CAP-2", "keeps forgotten vectors", **stale_vectors_after("forget"))
+broken("CAP-2", "keeps erased vectors", **stale_vectors_after("erase"))
+
+
 def provider_results(report):
     return {result.rule: result for result in report.results if result.target == "provider"}
 

@@ -2,8 +2,9 @@ from __future__ import annotations
 
 import secrets
 from array import array
+from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from memvow_contracts import (
     Capability,
@@ -21,8 +22,8 @@ from memvow_contracts import (
 
 from .._probe import Probe
 from .._rule import OutOfReach, expect, raises, same
-from .._view import HIDDEN_TOO, by_id, every
-from ._registry import CELLO, CHESS, KIWI, OSLO, TRAM, notes, rule
+from .._view import HIDDEN_TOO, View, by_id, every
+from ._registry import CELLO, CHESS, KIWI, LONG_AGO, OSLO, TRAM, notes, rule
 
 
 @rule("CAP-1", "Declare the capability, or raise Unsupported. Never ignore the argument.")
@@ -64,22 +65,52 @@ def vectors_rank_by_cosine(t: Probe) -> None:
     same(found, [TRAM], "searched by vector with a filter and k=1")
     with raises(EmbedderMismatch, "searched vectors of width 3 with one of width 2"):
         ann.search(vector=[1, 0], embedder="e")
+    _vectors_follow_their_records(t.bob)
+
+
+def _vectors_follow_their_records(view: View) -> None:
+    """A vector index is often a second store, which must hide and remove what the first does."""
+    near: dict[str, Any] = {"vector": [1, 0], "embedder": "e"}
+
+    def expect_found(wanted: list[str], did: str) -> None:
+        for client in (view, view.through(1)):
+            for words in ("", "kiwi oslo cello tram chess"):
+                found = sorted(client.found(words, **near))
+                same(found, sorted(wanted), f"{did}, then searched by vector and {words!r}")
+
+    view.put_all(
+        Draft(KIWI, **near),
+        Draft(OSLO, **near),
+        Draft(CELLO, status="held", **near),
+        Draft(TRAM, status="superseded", **near),
+        Draft(CHESS, expires_at=LONG_AGO, **near),
+    )
+    expect_found([KIWI, OSLO], "wrote two current records, a held, a superseded and an expired one")
+    same(len(view.search(k=1, **near)), 1, "counted the hits of a search by vector with k=1")
+    view.forget(KIWI)
+    expect_found([OSLO], "forgot a record that has a vector")
+    view.erase()
+    expect_found([], "erased records that have vectors")
 
 
 @rule("CAP-3", "Use memvow's value matcher on every string.", needs=Capability.RESTATEMENTS)
 def restatements_are_recognised(t: Probe) -> None:
     """A forgotten value is recognised when restated or embedded."""
     ann = t.ann
-    ann.ban(OSLO)
-    ann.ban("My locker code is 4821")
-    for how, draft in {
+    restated = {
         "in the third person": Draft("User lives in Oslo"),
         "inside a longer text": Draft(f"{TRAM}. {OSLO}. {CHESS}."),
         "inside a sentence": Draft("As you know, I live in Oslo these days"),
         "in a value": Draft(TRAM, value={"facts": [{"home": OSLO}]}),
         "in metadata": Draft(TRAM, metadata={"note": OSLO}),
         "in annotations": Draft(TRAM, annotations={"host": {"raw": OSLO}}),
-    }.items():
+    }
+    stored = ann.put_all(*(replace(draft, key=how) for how, draft in restated.items()))
+    ann.ban(OSLO)
+    left = [r.key for r in ann.read(HIDDEN_TOO) if "Oslo" in str(to_json(r))]
+    same(left, [], f"forgot {OSLO!r}, which {len(stored)} records restate, then looked for it")
+    ann.ban("My locker code is 4821")
+    for how, draft in restated.items():
         ann.expect_refused(draft, f"forgot {OSLO!r}, then wrote it {how}")
     ann.put_all("I do not live in Oslo", "My locker code is 4822", "My sister lives in Oslo")
 
@@ -172,7 +203,11 @@ def tombstones_travel(t: Probe) -> None:
     """Exported tombstones keep refusing in another scope or store."""
     t.ann.ban(KIWI)
     t.ann.ban(Selector(source="chat:1"))
-    t.view("cy").ban(OSLO)
+    bystanders = (t.view("cy"), t.strangers[1])
+    for bystander in bystanders:
+        bystander.ban(OSLO)
+        bystander.put(KIWI)
+    untouched = [bystander.state() for bystander in bystanders]
     exported = cast(TombstoneTransfer, t.client()).export_tombstones(t.ann.scope)
     same([each.id for each, _ in exported], t.ann.tombstone_ids(), "exported Ann's tombstones")
     with t.another_store() as elsewhere:
@@ -190,6 +225,8 @@ def tombstones_travel(t: Probe) -> None:
             draft = Draft(TRAM, sources=("chat:1",))
             view.expect_refused(draft, f"{did}, then wrote from the source", "source")
             same(view.texts(HIDDEN_TOO), [OSLO], f"{did}, then read")
+    for bystander, state in zip(bystanders, untouched, strict=True):
+        bystander.expect_state(state, f"imported tombstones into a scope beside {bystander.scope}")
 
 
 @rule("CAP-8", "Compare tenants exactly; drop erased scopes.", needs=Capability.SCOPE_LISTING)

@@ -7,7 +7,7 @@ from memvow_contracts import Draft, Operation, Selector
 
 from .._probe import Probe
 from .._rule import same
-from ._registry import CELLO, CHESS, KIWI, LONG_AGO, OSLO, TRAM, TULIP, notes, rule
+from ._registry import CANOE, CELLO, CHESS, KIWI, LONG_AGO, OSLO, TRAM, TULIP, notes, rule
 
 
 @rule("ERASE-1", "Clear every table and cache that is keyed by the scope, then log the erasure.")
@@ -18,6 +18,7 @@ def erase_empties_the_scope(t: Probe) -> None:
         Draft(KIWI, path=("a",), key="k"),
         Draft(CELLO, status="held"),
         Draft(TRAM, expires_at=LONG_AGO),
+        Draft(CANOE, status="superseded"),
         *notes(110),
     )
     ids = [r.id for r in records] + [ann.write(CHESS, operation=Operation("op", "f"))[0].id or ""]
@@ -48,9 +49,17 @@ def erase_refuses_the_past(t: Probe) -> None:
     ann.erase()
     for view, how in ann.everywhere():
         for moment in (LONG_AGO, said):
-            draft = Draft(TRAM, observed_at=moment)
-            view.expect_refused(draft, f"wrote what was observed before an erasure {how}", "erased")
-    ann.put_all(KIWI, Draft(CELLO, observed_at=said + timedelta(hours=1)))
+            for draft in (
+                Draft(TRAM, observed_at=moment),
+                Draft(TRAM, observed_at=moment, id="old", key="k", actor="import", status="held"),
+            ):
+                did = f"wrote what was observed before an erasure {how}"
+                view.expect_refused(draft, did, "erased")
+    between, _ = ann.put_all(KIWI, Draft(CELLO, observed_at=said + timedelta(hours=1)))
+    time.sleep(0.02)
+    ann.erase()
+    draft = Draft(TRAM, observed_at=between.observed_at)
+    ann.expect_refused(draft, "wrote what was observed between two erasures", "erased")
     t.bob.erase()
     t.bob.expect_refused(
         Draft(TRAM, observed_at=LONG_AGO), "erased an unused scope, then imported to it", "erased"

@@ -4,13 +4,26 @@ import time
 import unicodedata
 from functools import partial
 
-from memvow_contracts import Draft, NotFound, Selector, to_json
+from memvow_contracts import Capability, Draft, NotFound, Selector, to_json
 
 from .._elsewhere import write_in_another_process
 from .._probe import Probe, together
 from .._rule import OutOfReach, raises, same
 from .._view import HIDDEN_TOO, by_id
-from ._registry import CANOE, CELLO, CHESS, KIWI, LONG_AGO, OSLO, SOON, TRAM, TULIP, notes, rule
+from ._registry import (
+    CANOE,
+    CELLO,
+    CHESS,
+    FAR_AHEAD,
+    KIWI,
+    LONG_AGO,
+    OSLO,
+    SOON,
+    TRAM,
+    TULIP,
+    notes,
+    rule,
+)
 
 # A value, the same value written differently, and a different value.
 _SCRIPTS = (
@@ -55,6 +68,15 @@ def forget_removes_and_marks(t: Probe) -> None:
         for record in records:
             view.expect_gone(record, f"forgot a record and looked {how}")
         view.expect_live(kept, f"forgot other records and looked {how}")
+    hidden = t.bob.put_all(
+        Draft(KIWI, path=("a",), expires_at=LONG_AGO), Draft(OSLO, path=("a",), status="superseded")
+    )
+    receipt = t.bob.forget(Selector(path=("a",)))
+    same(
+        (sorted(receipt.removed), len(receipt.tombstones)),
+        (sorted(r.id for r in hidden), 2),
+        "forgot an expired and a superseded record by path, and read the ids and tombstones",
+    )
 
 
 @rule("FORGET-2", "Check every draft against the tombstones by value, whatever else it carries.")
@@ -62,6 +84,7 @@ def forgotten_values_are_refused(t: Probe) -> None:
     """A forgotten value is refused, however it is written."""
     ann = t.ann
     record, other = ann.put_all(Draft(KIWI, sources=("chat:1",)), Draft(CELLO, key="k"))
+    vector = [1, 0] if t.offers(Capability.VECTORS) else None
     for text, tombstone in ((KIWI, ann.ban(by_id(record))), (OSLO, ann.ban(OSLO))):
         for how, draft in {
             "as an insert": Draft(text),
@@ -76,6 +99,10 @@ def forgotten_values_are_refused(t: Probe) -> None:
             "as a held message": Draft(text, kind="message", status="held", actor="model"),
             "as an old import": Draft(text, actor="import", observed_at=LONG_AGO, pinned=True),
             "with trim": Draft(text, trim=True),
+            "as history": Draft(text, status="superseded", lineage="l"),
+            "with an expiry": Draft(text, expires_at=FAR_AHEAD),
+            "as a derived record": Draft(text, derived_from=(other.id,)),
+            "with any vector": Draft(text, vector=vector, embedder="e" if vector else None),
         }.items():
             refusal = ann.expect_refused(draft, f"wrote the forgotten {text!r} {how}")
             same(refusal.tombstones, (tombstone,), "read the tombstones that the refusal names")
@@ -242,6 +269,10 @@ def allow_lifts_one(t: Probe) -> None:
             ann.allow(id)
     ann.ban(KIWI)
     ann.expect_refused(KIWI, "forgot an allowed value again, then wrote it")
+    source, draft = ann.ban(Selector(source="chat:1")), Draft(TRAM, sources=("chat:1",))
+    ann.expect_refused(draft, "wrote from a forgotten source", "source")
+    ann.allow(source)
+    same(ann.write(draft)[0].status, "created", "allowed a forgotten source, then wrote from it")
 
 
 @rule("FORGET-12", "Keep deletions, tombstones and their key in the store, not in the process.")

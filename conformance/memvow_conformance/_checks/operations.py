@@ -4,19 +4,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from memvow_contracts import EVERYTHING, Draft, Operation, OperationConflict, Receipt
+from memvow_contracts import EVERYTHING, Draft, Operation, OperationConflict, Receipt, Selector
 
 from .._probe import Probe, together
 from .._rule import raises, same
 from .._view import HIDDEN_TOO, by_id
-from ._registry import CELLO, CHESS, KIWI, OSLO, TRAM, TULIP, rule
+from ._registry import CELLO, CHESS, KIWI, LONG_AGO, OSLO, TRAM, TULIP, rule
 
 
 @rule("DRYRUN-1", "Do the work as usual, then roll back, and leave every cache as it was.")
 def dry_runs_change_nothing(t: Probe) -> None:
     """A dry run reports what would happen, and changes nothing."""
     ann, operation = t.ann, Operation("op", "f")
-    record, keyed = ann.put_all(KIWI, Draft(CELLO, key="k"))
+    record, keyed = ann.put_all(KIWI, Draft(CELLO, key="k", sources=("s",)))
     ann.ban(OSLO)
     before = ann.state()
     outcomes = ann.write(TRAM, Draft(CHESS, key="k"), OSLO, dry_run=True, operation=operation)
@@ -26,6 +26,7 @@ def dry_runs_change_nothing(t: Probe) -> None:
         ("a delete", partial(ann.delete, by_id(record)), [record.id]),
         ("a forget by id", partial(ann.forget, by_id(record)), [record.id]),
         ("a forget by text", partial(ann.forget, KIWI), [record.id]),
+        ("a forget by source", partial(ann.forget, Selector(source="s")), [keyed.id]),
         ("an erase", ann.erase, sorted([record.id, keyed.id])),
     ]
     for name, call, ids in calls:
@@ -34,7 +35,8 @@ def dry_runs_change_nothing(t: Probe) -> None:
         same(seen, (ids, True, None), f"dry-ran {name}, and read removed, dry_run and event")
         ann.expect_state(before, f"dry-ran {name}")
     ann.expect_live(record, "made dry runs")
-    outcome = ann.write(Draft(KIWI, key="new"), operation=operation)[0]
+    draft = Draft(KIWI, key="new", sources=("s",), observed_at=LONG_AGO)
+    outcome = ann.write(draft, operation=operation)[0]
     same((outcome.status, outcome.replayed), ("created", False), "wrote for real after dry runs")
 
 

@@ -19,7 +19,7 @@ from memvow_contracts import (
 from .._probe import Probe
 from .._rule import brief, expect, raises, same
 from .._view import HIDDEN_TOO, View, by_id
-from ._registry import CELLO, KIWI, LONG_AGO, OSLO, TRAM, notes, rule
+from ._registry import CELLO, CHESS, KIWI, LONG_AGO, OSLO, TRAM, notes, rule
 
 _LABELS: dict[str, Any] = {
     "path": ("health", "food"),
@@ -117,6 +117,8 @@ def removals_stay_in_scope(t: Probe) -> None:
     """Delete, forget, allow and erase leave other scopes alone."""
     ann = t.ann
     record = ann.put(KIWI, id=f"{t.tenant}-record", **_LABELS)
+    # For a cascade to reach, if it follows a lineage or an id out of its scope.
+    ann.put(CHESS, status="superseded", lineage=record.lineage, derived_from=(record.id,))
     tombstone = ann.ban(OSLO)
     before = ann.state()
     for stranger in t.strangers:
@@ -125,14 +127,18 @@ def removals_stay_in_scope(t: Probe) -> None:
         for route, selector in _selectors(record).items():
             for name, remove in (("deleted", stranger.delete), ("forgot", stranger.forget)):
                 did = f"{name} Ann's record by {route} as {stranger.scope}"
+                same(remove(selector, dry_run=True).removed, (), f"{did}, in a dry run")
                 receipt = remove(selector)
                 same(receipt.removed, (), did)
                 if route != "source":
                     same(receipt.tombstones, (), f"{did}, and read the receipt's tombstones")
                 same(ann.texts(), [KIWI], f"{did}, then read as Ann")
-        own = stranger.put_all(KIWI, Draft(CELLO, id=record.id), TRAM)
+        twin = Draft(CELLO, id=record.id, lineage=record.lineage)
+        own = stranger.put_all(KIWI, twin, TRAM)
         same(stranger.forget(KIWI).removed, (own[0].id,), "forgot a text that Ann holds too")
         same(stranger.delete(by_id(record)).removed, (record.id,), "deleted an id that Ann has too")
+        stranger.put_all(twin)
+        same(stranger.forget(by_id(record)).removed, (record.id,), "forgot an id that Ann has too")
         stranger.allow(stranger.ban(OSLO))
         stranger.erase()
         same(stranger.texts(), [], "erased a scope, then read it")

@@ -109,6 +109,31 @@ def repeats_merge(t: Probe) -> None:
     outcomes = ann.write(Draft(KIWI, path=("other",)), Draft(KIWI, value=1), OSLO, TRAM)
     did = "repeated a text at another path, with a value, of a keyed and of a superseded record"
     same([o.status for o in outcomes], ["created"] * 4, did)
+    _nothing_held_rides_in(t.bob)
+    edits = ({"key": "a"}, {"key": "b"}, {"replaces": "a"}, {"key": "a"})
+    outcomes = ann.write(
+        CELLO,
+        *(Draft(CELLO, status="held", annotations={"memvow": edit}) for edit in edits),
+        Draft(CHESS, valid_until=LONG_AGO),
+        Draft(CHESS, valid_from=FAR_AHEAD),
+    )
+    did = "repeated a text as four held edits of three targets, and another for separate times"
+    same([o.status for o in outcomes], ["created"] * 4 + ["unchanged"] + ["created"] * 2, did)
+
+
+def _nothing_held_rides_in(view: View) -> None:
+    for text, order in ((KIWI, 1), (OSLO, -1)):
+        drafts = [
+            Draft(text, sources=("user",), metadata={"a": 1}),
+            Draft(text, sources=("model",), metadata={"b": 2}, status="held", pinned=True),
+        ][::order]
+        first, again = (view.put_all(draft)[0] for draft in drafts)
+        same(
+            (again.id, again.status, again.pinned, again.metadata, sorted(again.sources)),
+            (first.id, "verified", False, {"a": 1}, ["model", "user"]),
+            f"wrote a text as {drafts[0].status}, then as {drafts[1].status}, and read its id, "
+            "status, pin, metadata and sources",
+        )
 
 
 @rule("WRITE-4", "Compare the draft with the record before raising the version.")

@@ -59,7 +59,9 @@ def check_name(what: str, name: object) -> None:
 
 def as_names(what: str, names: object, most: int = MAX_BATCH) -> tuple[str, ...]:
     # A bare string would be read one character at a time.
-    if isinstance(names, str | bytes | Mapping) or not isinstance(names, Iterable):
+    if not isinstance(names, tuple) and (
+        isinstance(names, str | bytes | Mapping) or not isinstance(names, Iterable)
+    ):
         raise InvalidInput(f"{what} must be a list or tuple of strings, not {type(names).__name__}")
     result = tuple(names)
     if len(result) > most:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -50,30 +50,25 @@ class Selector:
         fields = self.__dict__
         if not isinstance(self.everything, bool) or not isinstance(self.include_expired, bool):
             raise InvalidInput("everything and include_expired must be True or False")
-        if self.pinned is not None and not isinstance(self.pinned, bool):
-            raise InvalidInput("pinned must be True, False or None")
-        for name in ("ids", "kinds", "statuses"):
+        criteria = ["everything"] if self.everything else []
+        for name, check in _OPTIONAL_CRITERIA:
             if fields[name] is not None:
-                fields[name] = checks.as_names(name, fields[name])
-        for status in self.statuses or ():
-            checks.check_choice("each status", status, ALL_STATUSES)
-        for name in ("key", "source", "lineage"):
-            if fields[name] is not None:
-                checks.check_name(name, fields[name])
-        for name in ("observed_from", "observed_until", "expired_by"):
-            if fields[name] is not None:
-                fields[name] = checks.as_utc(name, fields[name])
+                fields[name] = check(name, fields[name])
+                criteria.append(name)
+        if self.statuses is not None:
+            fields["statuses"] = checks.as_names("statuses", self.statuses)
+            for status in self.statuses:
+                checks.check_choice("each status", status, ALL_STATUSES)
         if self.observed_from and self.observed_until and self.observed_until < self.observed_from:
             raise InvalidInput("observed_until is before observed_from; swap or correct them")
-        if self.path != ():
+        if type(self.path) is not tuple or self.path:
             fields["path"] = checks.as_names("path", self.path, checks.MAX_PATH_DEPTH)
-        if self.metadata != {}:
+            criteria += ["path"] if self.path else []
+        if type(self.metadata) is not dict or self.metadata:
             fields["metadata"] = checks.as_json_object("metadata", self.metadata)
+            criteria += ["metadata"] if self.metadata else []
         fields["_ids"] = None if self.ids is None else frozenset(self.ids)
-        fields["_criteria"] = frozenset(
-            [name for name in _OPTIONAL_CRITERIA if fields[name] is not None]
-            + [name for name in ("everything", "path", "metadata") if fields[name]]
-        )
+        fields["_criteria"] = frozenset(criteria)
 
     @property
     def criteria(self) -> frozenset[str]:
@@ -83,9 +78,11 @@ class Selector:
 
     def addresses(self, record: Record) -> bool:
         """Whether a delete or forget reaches `record`."""
-        ids = self.__dict__["_ids"]
+        ids, criteria = self.__dict__["_ids"], self.__dict__["_criteria"]
+        if ids is not None and len(criteria) == 1 and self.statuses is None:
+            return record.id in ids  # the commonest case, and on the path of every `get`
         return (
-            bool(self.criteria)
+            bool(criteria)
             and (ids is None or record.id in ids)
             and record.path[: len(self.path)] == self.path
             and (self.key is None or (record.key == self.key and record.path == self.path))
@@ -118,16 +115,27 @@ class Selector:
         return f"<Selector by {', '.join(sorted(self.criteria)) or 'nothing'}>"
 
 
-_OPTIONAL_CRITERIA = (
-    "ids",
-    "key",
-    "source",
-    "kinds",
-    "lineage",
-    "pinned",
-    "observed_from",
-    "observed_until",
-    "expired_by",
+def _as_name(what: str, name: object) -> object:
+    checks.check_name(what, name)
+    return name
+
+
+def _as_flag(what: str, flag: object) -> object:
+    if not isinstance(flag, bool):
+        raise InvalidInput(f"{what} must be True, False or None")
+    return flag
+
+
+_OPTIONAL_CRITERIA: tuple[tuple[str, Callable[[str, object], object]], ...] = (
+    ("ids", checks.as_names),
+    ("key", _as_name),
+    ("source", _as_name),
+    ("kinds", checks.as_names),
+    ("lineage", _as_name),
+    ("pinned", _as_flag),
+    ("observed_from", checks.as_utc),
+    ("observed_until", checks.as_utc),
+    ("expired_by", checks.as_utc),
 )
 
 EVERYTHING = Selector(everything=True)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from memvow_contracts import (
     MAX_BATCH,
+    MAX_TEXT_BYTES,
     Draft,
     InvalidInput,
     LimitExceeded,
@@ -21,6 +22,7 @@ from memvow_contracts import (
 
 from ._pinning import check_pinned_limit
 from ._policy import apply_policy
+from ._records import amend
 
 if TYPE_CHECKING:
     from ._memory import Memory
@@ -33,16 +35,28 @@ def as_drafts(items: Iterable[str | Draft], source: str | None) -> list[Draft]:
     if len(listed) > MAX_BATCH:
         raise LimitExceeded(f"a batch may have at most {MAX_BATCH:,} items; send fewer at a time")
     sources = () if source is None else (source,)
-    drafts = []
+    drafts: list[Draft] = []
+    checked = None
     for number, item in enumerate(listed, 1):
         try:
-            if not isinstance(item, Draft):
-                drafts.append(Draft(item, sources=sources))
+            if checked and _plainly_valid(item):
+                drafts.append(amend(checked, text=item, metadata={}, annotations={}))
+            elif not isinstance(item, Draft):
+                drafts.append(checked := Draft(item, sources=sources))
             else:
                 drafts.append(replace(item, sources=item.sources + sources) if sources else item)
         except InvalidInput as error:
             raise type(error)(f"item {number}: {error}") from None
     return drafts
+
+
+def _plainly_valid(text: object) -> bool:
+    """Spares most texts of a batch the checks of all of a draft's other fields."""
+    return (
+        type(text) is str
+        and text.isascii()
+        and 0 < len(text.strip()) <= len(text) <= MAX_TEXT_BYTES
+    )
 
 
 def as_operation(operation: str | Operation | None, *request: Any) -> Operation | None:

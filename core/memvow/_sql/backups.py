@@ -71,7 +71,7 @@ def back_up(provider: SQLProvider, path: Path) -> None:
         copy_rows(provider.database, copy)
         copy.write(lambda session: session.insert("{meta}", [(schema.BACKUP_MARK, at)]))
         # One self-contained file, which can be read from a read-only volume.
-        copy.read(lambda session: session.all("PRAGMA journal_mode=DELETE"))
+        _fold_log(copy)
 
 
 def restore(backup: Path, destination: str, removals: IO[bytes], key: bytes | None) -> None:
@@ -104,6 +104,12 @@ def _copy_file(backup: Path, draft: Path) -> None:
     source = SQLite(backup.absolute(), create=False, timeout=DEFAULT_TIMEOUT)
     with gate, contextlib.closing(source), contextlib.closing(sqlite3.connect(draft)) as target:
         source.read(lambda session: session.cursor.connection.backup(target))
+
+
+def _fold_log(copy: Database) -> None:
+    """Make the database one self-contained file, which only a sole connection can do."""
+    copy.disconnect()
+    copy.read(lambda session: session.all("PRAGMA journal_mode=DELETE"))
 
 
 def _unmark(session: Session) -> datetime:

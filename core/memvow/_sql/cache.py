@@ -53,15 +53,19 @@ class ScopeCache:
     def guard(self, rows: ScopeRows, head: Head) -> kit.Guard:
         if not head.tombstone_mark:
             return _NO_TOMBSTONES
-        entry = self._entry(rows.keys)
-        mark, guard = entry.guard
+        mark, guard = self._entry(rows.keys).guard
         if mark != head.tombstone_mark:
             guard = kit.Guard((tombstone, key) for _, tombstone, key in rows.tombstones())
-            entry.guard = (head.tombstone_mark, guard)
-            digests = sum(len(tombstone.digests) for tombstone, _ in guard.tombstones)
-            entry.guard_bytes = _BYTES_PER_DIGEST * digests
-            self._account(rows.keys, entry)
+            self.keep_guard(rows.keys, head.tombstone_mark, guard)
         return guard
+
+    def keep_guard(self, keys: ScopeKeys, mark: str, guard: kit.Guard) -> None:
+        """Keep the guard that holds once the event with the hash `mark` is committed."""
+        entry = self._entry(keys)
+        entry.guard = (mark, guard)
+        digests = sum(len(tombstone.digests) for tombstone, _ in guard.tombstones)
+        entry.guard_bytes = _BYTES_PER_DIGEST * digests
+        self._account(keys, entry)
 
     def with_index(self, keys: ScopeKeys, use: Callable[[Index], T]) -> T:
         entry = self._entry(keys)

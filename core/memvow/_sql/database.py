@@ -86,6 +86,8 @@ class Database(ABC):
     driver_error: ClassVar[type[Exception]]
 
     schema: str | None = None
+    keeps_spare = False
+    """Whether to keep one connection out of the pool, whose checkout costs more than a read."""
 
     def __init__(self, engine: sa.Engine, name: str, words: dict[str, str]) -> None:
         self.engine = engine
@@ -94,6 +96,7 @@ class Database(ABC):
         prefix = f'"{self.schema}".' if self.schema else ""
         self._words = {**{table: f"{prefix}memvow_{table}" for table in TABLES}, **words}
         self._statements: dict[str, str] = {}
+        self._spare: list[tuple[sa.PoolProxiedConnection, Session]] = []
 
     def __str__(self) -> str:
         return self._name
@@ -121,22 +124,22 @@ class Database(ABC):
         if self.closed:
             raise StoreClosed("the store is closed; open it again")
         try:
-            pooled = self.engine.pool.connect()
-        except sa.exc.TimeoutError:
-            raise Unavailable(f"every connection to {self} is busy; try again") from None
-        except self.driver_error as error:
-            raise self.translate(error, committing=False) from None
+            pooled, session = self._spare.pop()
+        except IndexError:
+            pooled, session = self._check_out()
         connection: Any = pooled.dbapi_connection
-        committing = False
+        committing = succeeded = False
         try:
-            session = self.session(connection)
             try:
                 if begin is None:
-                    return work(session)
-                session.cursor.execute(begin)
-                result = work(session)
-                committing = session.keep and begin == self.begin_write
-                session.cursor.execute("COMMIT" if session.keep else "ROLLBACK")
+                    result = work(session)
+                else:
+                    session.keep = True
+                    session.cursor.execute(begin)
+                    result = work(session)
+                    committing = session.keep and begin == self.begin_write
+                    session.cursor.execute("COMMIT" if session.keep else "ROLLBACK")
+                succeeded = True
             except BaseException:
                 try:
                     # A failed statement would keep the file open for as long as its error is kept.
@@ -152,13 +155,34 @@ class Database(ABC):
                 if pooled.is_valid:
                     pooled.invalidate()
                 # The pool's other connections most likely went the same way.
-                self.engine.pool.dispose()
+                self.disconnect()
             # A driver's error is never chained, because its details may quote a row.
             if committing or not (stale and retry):
                 raise self.translate(error, committing=committing, stale=stale) from None
         finally:
-            pooled.close()
+            if succeeded and self.keeps_spare and not self._spare:
+                self._spare.append((pooled, session))
+            else:
+                pooled.close()
+            if self.closed:  # by another thread, meanwhile
+                self.disconnect()
         return self._run(work, begin, retry=False)
+
+    def _check_out(self) -> tuple[sa.PoolProxiedConnection, Session]:
+        try:
+            pooled = self.engine.pool.connect()
+            return pooled, self.session(pooled.dbapi_connection)
+        except sa.exc.TimeoutError:
+            raise Unavailable(f"every connection to {self} is busy; try again") from None
+        except self.driver_error as error:
+            raise self.translate(error, committing=False) from None
+
+    def disconnect(self) -> None:
+        """Close the connections that are not in use."""
+        with contextlib.suppress(IndexError):
+            while True:
+                self._spare.pop()[0].close()
+        self.engine.pool.dispose()
 
     @contextlib.contextmanager
     def administer(self, *, lock: bool) -> Iterator[sa.Connection]:
@@ -180,7 +204,7 @@ class Database(ABC):
 
     def close(self) -> None:
         self.closed = True
-        self.engine.dispose()
+        self.disconnect()
 
     def adopt(self) -> None:  # noqa: B027
         """Make lasting settings, once the database is known to be ours."""

@@ -11,14 +11,14 @@ import os
 import threading
 import weakref
 
-import sqlalchemy as sa
+from .database import Database
 
 
 class _Gate:
     """Entered around every use of SQLite. A fork waits until it is empty, and holds it shut."""
 
     def __init__(self) -> None:
-        self.engines: weakref.WeakSet[sa.Engine] = weakref.WeakSet()
+        self.databases: weakref.WeakSet[Database] = weakref.WeakSet()
         """Those whose connections are closed before a fork. Add to it from inside the gate."""
         self._depths: dict[int, int] = {}
         self.reset()
@@ -51,8 +51,8 @@ class _Gate:
         with self._lock:
             self._shut = True
             self._changed.wait_for(lambda: self._depths.keys() <= {thread})
-        for engine in list(self.engines):
-            engine.pool.dispose()
+        for database in list(self.databases):
+            database.disconnect()
 
     def reopen(self) -> None:
         with self._lock:

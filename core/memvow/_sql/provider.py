@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -29,6 +28,7 @@ from .. import kit
 from .._arguments import check_type
 from .._search.packing import moment_of
 from .._search.ranking import search
+from ..kit._cursors import BAD_CURSOR, page_of, position_of
 from . import schema
 from .cache import ScopeCache
 from .database import Database, Session
@@ -87,7 +87,7 @@ class SQLProvider:
     def read(
         self, scope: Scope, selector: Selector, *, limit: int = 100, cursor: str | None = None
     ) -> Page[Record]:
-        keys, after, now = self._keys(scope), _position(cursor), datetime.now(UTC)
+        keys, after, now = self._keys(scope), position_of(cursor), datetime.now(UTC)
         check_type("selector", selector, Selector)
         kit.check_limit(limit)
 
@@ -99,13 +99,13 @@ class SQLProvider:
         def from_rows(session: Session) -> Page[Record]:
             rows = ScopeRows(session, keys)
             found = rows.candidates(selector, after, limit + 1) if selector.criteria else ()
-            return _page((pair for pair in found if selector.shows(pair[1], now)), limit)
+            return page_of((pair for pair in found if selector.shows(pair[1], now)), limit)
 
         if selector.key is not None or (selector.ids is not None and len(selector.ids) < 2):
             return self.database.read(from_rows)
         if selector.ids is None and selector.criteria - {"everything"} and self.cache.fits(keys):
             return self.cache.with_index(
-                keys, lambda index: _page(index.read(selector, after, now), limit)
+                keys, lambda index: page_of(index.read(selector, after, now), limit)
             )
         return self.database.snapshot(from_rows)
 
@@ -156,10 +156,10 @@ class SQLProvider:
     def tombstones(
         self, scope: Scope, *, limit: int = 100, cursor: str | None = None
     ) -> Page[Tombstone]:
-        keys, after = self._keys(scope), _position(cursor)
+        keys, after = self._keys(scope), position_of(cursor)
         kit.check_limit(limit)
         found = self._read(keys, lambda rows: rows.tombstones(after, limit + 1))
-        return _page(((position, tombstone) for position, tombstone, _ in found), limit)
+        return page_of(((position, tombstone) for position, tombstone, _ in found), limit)
 
     def allow(
         self, scope: Scope, tombstone_id: str, *, reason: str, operation: Operation | None = None
@@ -217,7 +217,7 @@ class SQLProvider:
         try:
             start = bytes.fromhex(cursor or "")
         except (TypeError, ValueError):
-            raise InvalidInput(_BAD_CURSOR) from None
+            raise InvalidInput(BAD_CURSOR) from None
 
         def named(session: Session) -> Iterable[tuple[str, Scope]]:
             after = start
@@ -231,7 +231,7 @@ class SQLProvider:
                     if tenant in (None, scope.tenant):
                         yield after.hex(), scope
 
-        return self.database.read(lambda session: _page(named(session), limit))
+        return self.database.read(lambda session: page_of(named(session), limit))
 
     def settings(self, prefix: str = "") -> Mapping[str, str]:
         start = prefix.encode()
@@ -315,6 +315,10 @@ class SQLProvider:
         def change(rows: ScopeRows, state: kit.ScopeState) -> tuple[Receipt, list[Event | None]]:
             plan = make_plan(rows, state)
             rows.apply(plan)
+            if plan.tombstones and plan.receipt.event:
+                # Or the next change would read every tombstone again.
+                pairs = {each[0].id: each for each in (*state.guard.tombstones, *plan.tombstones)}
+                self.cache.keep_guard(rows.keys, plan.receipt.event.hash, kit.Guard(pairs.values()))
             return plan.receipt, [plan.receipt.event]
 
         keys = self._keys(scope)
@@ -326,21 +330,3 @@ class SQLProvider:
     def _finish(self, receipt: Receipt, dry_run: bool) -> Receipt:
         receipt = replace(receipt, out_of_reach=self.database.out_of_reach)
         return receipt if dry_run else replace(receipt, byte_erasure=self.database.erase_bytes())
-
-
-_BAD_CURSOR = "the cursor is not one that this store gave; start again without one"
-
-
-def _position(cursor: str | None) -> int:
-    if cursor is None:
-        return 0
-    if not (isinstance(cursor, str) and cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
-        raise InvalidInput(_BAD_CURSOR)
-    return int(cursor)
-
-
-def _page(found: Iterable[tuple[object, T]], limit: int) -> Page[T]:
-    """The first `limit` of the items, each of which comes after the cursor that follows it."""
-    pairs = list(itertools.islice(found, limit + 1))
-    cursor = str(pairs[limit - 1][0]) if len(pairs) > limit else None
-    return Page(tuple([item for _, item in pairs[:limit]]), cursor)

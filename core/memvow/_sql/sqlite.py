@@ -115,7 +115,8 @@ class SQLite(Database):
         if path:
             with gate, _creating:
                 self._file = _ensure_file(path, create)
-                gate.engines.add(engine)
+                gate.databases.add(self)
+            self.keeps_spare = True
 
     def _connect(self) -> sqlite3.Connection:
         # mode=rw: if the file has gone, fail rather than start an empty one.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hmac
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 from memvow_contracts import Draft, Record, Refusal, Tombstone
@@ -27,13 +28,17 @@ class Guard:
 
     def __init__(self, tombstones: Iterable[tuple[Tombstone, bytes]] = ()) -> None:
         self.tombstones = tuple(tombstones)
-        values = [pair for pair in self.tombstones if pair[0].kind == "value"]
-        self._matcher = ValueMatcher(values) if values else None
         self._sources: dict[bytes, dict[str, str]] = {}
         for tombstone, key in self.tombstones:
             if tombstone.kind == "source":
                 ids = self._sources.setdefault(key, {})
                 ids.update(dict.fromkeys(tombstone.digests, tombstone.id))
+
+    @cached_property
+    def _matcher(self) -> ValueMatcher | None:
+        # Built on first use: a delete never needs it, and a forget only to trim a record.
+        values = [pair for pair in self.tombstones if pair[0].kind == "value"]
+        return ValueMatcher(values) if values else None
 
     def source_tombstones(self, source: str) -> tuple[str, ...]:
         """The ids of the tombstones that refuse `source`."""

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import islice
 from typing import Any, ClassVar, TypeVar, cast
 
 from memvow_contracts import (
@@ -30,7 +28,9 @@ from memvow_contracts import (
     Unsupported,
 )
 
+from .._arguments import check_type
 from .._search.ranking import rank
+from ._cursors import page_of, position_of
 from ._removals import RemovalPlan, plan_allow, plan_delete, plan_erase, plan_forget, plan_import
 from ._replays import freeze_result, thaw_result
 from ._state import check_limit, check_scope
@@ -93,7 +93,7 @@ class PlannedProvider(ABC):
         def work(view: View) -> tuple[list[Outcome], Outcome | None]:
             if (earlier := _earlier(view, "write", operation)) is not None:
                 return earlier, None
-            _expect(drafts, Sequence)
+            check_type("drafts", drafts, Sequence)
             plan = plan_write(view.state, drafts, view.lookup, all_or_nothing=all_or_nothing)
             if any(draft.vector is not None for draft in drafts):
                 self.__require(Capability.VECTORS)
@@ -115,16 +115,16 @@ class PlannedProvider(ABC):
         """See `MemoryProvider.read`."""
 
         def work(view: View) -> Page[Record]:
-            _expect(selector, Selector)
-            now, found = datetime.now(UTC), view.addressed(selector, _position(cursor))
-            return _page((each for each in found if selector.shows(each[1], now)), limit)
+            check_type("selector", selector, Selector)
+            now, found = datetime.now(UTC), view.addressed(selector, position_of(cursor))
+            return page_of((each for each in found if selector.shows(each[1], now)), limit)
 
         return self.__run(scope, work)
 
     def search(self, scope: Scope, query: Query) -> Sequence[Hit]:
         """See `MemoryProvider.search`. This ranks the whole scope; override it to use an index."""
         records = self.__run(scope, lambda view: view.find(EVERYTHING))
-        _expect(query, Query)
+        check_type("query", query, Query)
         if query.vector is not None:
             self.__require(Capability.VECTORS)
         return rank(records, query)
@@ -180,8 +180,8 @@ class PlannedProvider(ABC):
         self, scope: Scope, *, limit: int = 100, cursor: str | None = None
     ) -> Page[Tombstone]:
         """See `MemoryProvider.tombstones`."""
-        found, after = self.__run(scope, lambda view: view.tombstones), _position(cursor)
-        return _page(((at, tombstone) for at, tombstone, _ in found if at > after), limit)
+        found, after = self.__run(scope, lambda view: view.tombstones), position_of(cursor)
+        return page_of(((at, tombstone) for at, tombstone, _ in found if at > after), limit)
 
     def allow(
         self, scope: Scope, tombstone_id: str, *, reason: str, operation: Operation | None = None
@@ -227,7 +227,7 @@ class PlannedProvider(ABC):
     ) -> Receipt:
         """See `TombstoneTransfer.import_tombstones`."""
         self.__require(Capability.TOMBSTONE_TRANSFER)
-        _expect(tombstones, Sequence)
+        check_type("tombstones", tombstones, Sequence)
 
         def plan(view: View) -> tuple[Receipt, Change]:
             return _removal(view, plan_import(view.state, tombstones, view.find))
@@ -275,16 +275,11 @@ class PlannedProvider(ABC):
         return cast(R, result)
 
 
-def _expect(argument: object, kind: type) -> None:
-    if not isinstance(argument, kind):
-        raise InvalidInput(f"expected a {kind.__name__}, not {type(argument).__name__}")
-
-
 def _earlier(view: View, method: str, operation: Operation | None) -> Any:
     """The result to replay, or None."""
     if operation is None:
         return None
-    _expect(operation, Operation)
+    check_type("operation", operation, Operation)
     frozen = view.transaction.operation(operation.id)
     return thaw_result(view.replay_key, method, operation, frozen, view.find) if frozen else None
 
@@ -310,18 +305,3 @@ def _removal(view: View, plan: RemovalPlan) -> tuple[Receipt, Change]:
         saved=plan.saved.values(),
         banned=plan.tombstones,
     )
-
-
-def _position(cursor: str | None) -> int:
-    if cursor is None:
-        return 0
-    if not isinstance(cursor, str) or not re.fullmatch(r"[0-9]{1,15}", cursor):
-        raise InvalidInput("the cursor is not one that this store gave; start again without it")
-    return int(cursor)
-
-
-def _page(placed: Iterable[tuple[int, T]], limit: int) -> Page[T]:
-    check_limit(limit)
-    found = list(islice(placed, limit + 1))
-    cursor = str(found[limit - 1][0]) if len(found) > limit else None
-    return Page(tuple(item for _, item in found[:limit]), cursor)

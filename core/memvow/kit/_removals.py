@@ -127,9 +127,9 @@ def _check_imported(tombstone: Tombstone, key: bytes) -> None:
     """One that could not be stored or read back would block every later write to the scope."""
     if not isinstance(tombstone, Tombstone) or not isinstance(key, bytes) or not 0 < len(key) <= 64:
         raise InvalidInput("each import must be a Tombstone and its key, of 1 to 64 bytes")
-    Draft(tombstone.text or "", value=tombstone.digests, id=tombstone.id)
+    probe = Draft(tombstone.text or "", value=tombstone.digests, id=tombstone.id)
     check_moment("a tombstone's created_at", tombstone.created_at)
-    Guard([(tombstone, key)])
+    Guard([(tombstone, key)]).refusal(probe)
 
 
 def _addressed(selector: Selector, find: Find, expected_version: int | None) -> list[Record]:

@@ -15,6 +15,7 @@ import pytest
 import memvow
 from core.benchmarks.soak import outages
 from core.benchmarks.soak.workload import holds_exactly, take_step, was_replayed
+from memvow._sql import optimistic
 from scripts.throwaway_postgres import ThrowawayPostgres, create_database
 
 SCOPE = memvow.Scope("acme", "ann")
@@ -62,7 +63,8 @@ def relay(port):
                 source = select.select([client, upstream], [], [])[0][0]
                 if not (data := source.recv(1 << 16)):
                     return
-                if source is client and b"COMMIT\0" in data and cuts:
+                commits = b"COMMIT\0" in data or b"SKIP LOCKED" in data
+                if source is client and commits and cuts:
                     if cuts.pop() == "reply":
                         upstream.sendall(data)
                         upstream.recv(1 << 16)
@@ -96,6 +98,38 @@ def test_a_commit_in_doubt_is_settled_by_its_operation_id(server, url, lost):
             assert holds_exactly(memory, {0: step + (lost == "reply")})
             assert was_replayed(take_step(memory, 0, step)) == (lost == "reply")
             assert holds_exactly(memory, {0: step + 1})
+
+
+@pytest.mark.parametrize("lost", ["request", "reply"])
+def test_a_single_write_in_doubt_says_so_and_is_not_sent_again(server, url, lost):
+    with (
+        relay(server.port) as (port, cuts),
+        memvow.open(url.replace(f":{server.port}/", f":{port}/")) as store,
+    ):
+        memory = store.scope(SCOPE)
+        memory.remember("first", key="k")
+        cuts.append(lost)
+        with pytest.raises(memvow.OutcomeUnknown):
+            memory.remember("second", key="k")
+        assert memory.get(key="k").text == ("second" if lost == "reply" else "first")
+        assert memory.verify().events == (2 if lost == "reply" else 1)
+
+
+def test_a_forget_between_a_single_writes_plan_and_its_commit_wins(url, monkeypatch):
+    with memvow.open(url) as store, memvow.open(url) as other:
+        memory = store.scope(SCOPE)
+        memory.remember("I like green tea")
+        pack = optimistic.pack
+
+        def forget_first(record):
+            other.scope(SCOPE).forget(text="I live in Oslo")
+            return pack(record)
+
+        monkeypatch.setattr(optimistic, "pack", forget_first)
+        with pytest.raises(memvow.Refused):
+            memory.remember("I live in Oslo")
+        assert [record.text for record in memory.records()] == ["I like green tea"]
+        assert memory.verify().ok
 
 
 def in_table_files(server, marks):

@@ -31,7 +31,7 @@ def test_a_forget_that_races_a_write_never_leaves_the_value_live(store_url):
 
 
 def test_the_race_soak_notices_a_write_that_misses_the_tombstone(tmp_path, monkeypatch):
-    monkeypatch.setattr(ScopeCache, "guard", lambda *_: memvow.kit.Guard())
+    monkeypatch.setattr(ScopeCache, "_guard", lambda *_: memvow.kit.Guard())
     with pytest.raises(Broken, match=r"left the value live|BrokenBarrier"):
         races.run(str(tmp_path / "memory.db"), 200)
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from .. import kit
 from .._search.index import Index
+from .._search.packing import moment_of
 from .database import Database, Session
 from .rows import Head, ScopeKeys, ScopeRows
 
@@ -50,7 +51,12 @@ class ScopeCache:
         self._entries: OrderedDict[bytes, _Entry] = OrderedDict()
         self._process = os.getpid()  # Last: from here on, other threads trust the lock.
 
-    def guard(self, rows: ScopeRows, head: Head) -> kit.Guard:
+    def state(self, rows: ScopeRows, head: Head) -> kit.ScopeState:
+        erased_at = None if head.erased_at is None else moment_of(head.erased_at)
+        guard = self._guard(rows, head)
+        return kit.ScopeState(rows.keys.scope, guard, head.sequence, head.hash, erased_at)
+
+    def _guard(self, rows: ScopeRows, head: Head) -> kit.Guard:
         if not head.tombstone_mark:
             return _NO_TOMBSTONES
         mark, guard = self._entry(rows.keys).guard

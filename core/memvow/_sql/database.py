@@ -20,6 +20,10 @@ T = TypeVar("T")
 TABLES = ("meta", "settings", "scopes", "records", "tombstones", "events", "operations")
 
 
+class Clash(Unavailable):
+    """Another transaction got there first, under an isolation level that reports it as an error."""
+
+
 class Session:
     """Runs statements on one connection.
 
@@ -31,6 +35,8 @@ class Session:
         self.cursor = cursor
         self.keep = True
         """Whether to commit, in a write."""
+        self.committing = False
+        """Whether the statement under way commits, so that losing contact leaves it in doubt."""
         self._sql = database.sql
 
     def run(self, statement: str, *parameters: Any) -> None:
@@ -86,6 +92,8 @@ class Database(ABC):
     driver_error: ClassVar[type[Exception]]
 
     schema: str | None = None
+    is_remote = False
+    """Whether each statement is a round trip."""
     keeps_spare = False
     """Whether to keep one connection out of the pool, whose checkout costs more than a read."""
 
@@ -128,7 +136,7 @@ class Database(ABC):
         except IndexError:
             pooled, session = self._check_out()
         connection: Any = pooled.dbapi_connection
-        committing = succeeded = False
+        session.committing = succeeded = False
         try:
             try:
                 if begin is None:
@@ -137,7 +145,7 @@ class Database(ABC):
                     session.keep = True
                     session.cursor.execute(begin)
                     result = work(session)
-                    committing = session.keep and begin == self.begin_write
+                    session.committing = session.keep and begin == self.begin_write
                     session.cursor.execute("COMMIT" if session.keep else "ROLLBACK")
                 succeeded = True
             except BaseException:
@@ -157,8 +165,8 @@ class Database(ABC):
                 # The pool's other connections most likely went the same way.
                 self.disconnect()
             # A driver's error is never chained, because its details may quote a row.
-            if committing or not (stale and retry):
-                raise self.translate(error, committing=committing, stale=stale) from None
+            if session.committing or not (stale and retry):
+                raise self.translate(error, committing=session.committing, stale=stale) from None
         finally:
             if succeeded and self.keeps_spare and not self._spare:
                 self._spare.append((pooled, session))

@@ -20,7 +20,7 @@ from memvow_contracts import (
     Unavailable,
 )
 
-from .database import TABLES, Database, Session
+from .database import TABLES, Clash, Database, Session
 
 try:
     import psycopg
@@ -84,6 +84,7 @@ class _PostgresSession(Session):
 class Postgres(Database):
     out_of_reach = ("PostgreSQL's WAL and replicas", "PostgreSQL's table files, until a scrub")
     owns_everything = False
+    is_remote = True
     begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
     # Whatever the server's default: after the scope's lock, statements must see the latest commit.
     begin_write = "BEGIN ISOLATION LEVEL READ COMMITTED"
@@ -162,6 +163,8 @@ class Postgres(Database):
             )
         if not getattr(error, "sqlstate", None) and _TURNED_AWAY.search(cause):
             return StoreError(f"{self} refused the connection; check the URL: {cause}")
+        if isinstance(error, psycopg.errors.SerializationFailure):
+            return Clash(f"{self} is busy with another change to this scope; try again")
         too_big = isinstance(error, psycopg.errors.ProgramLimitExceeded)
         if stale or (isinstance(error, psycopg.OperationalError) and not too_big):
             return Unavailable(f"{self} is unavailable: {cause}")

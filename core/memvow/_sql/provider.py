@@ -26,10 +26,9 @@ from memvow_contracts import (
 
 from .. import kit
 from .._arguments import check_type
-from .._search.packing import moment_of
 from .._search.ranking import search
 from ..kit._cursors import BAD_CURSOR, page_of, position_of
-from . import schema
+from . import optimistic, schema
 from .cache import ScopeCache
 from .database import Database, Session
 from .rows import ScopeKeys, ScopeRows, load_json, record_with
@@ -78,7 +77,11 @@ class SQLProvider:
                 rows.save(plan.saved, plan.previous)
             return plan.failure or plan.outcomes, plan.events
 
-        result = self._change(self._keys(scope), "write", change, dry_run, operation)
+        keys = self._keys(scope)
+        simple = self.database.is_remote and len(drafts) == 1 and not dry_run and operation is None
+        if simple and (done := optimistic.write_one(self.database, self.cache, keys, drafts[0])):
+            return done
+        result = self._change(keys, "write", change, dry_run, operation)
         if isinstance(result, Outcome):
             result.check()
         outcomes: list[Outcome] = result
@@ -284,9 +287,7 @@ class SQLProvider:
             if operation and (frozen := rows.operation(operation.id)):
                 replayed: T = kit.thaw_result(keys.tombstones, method, operation, frozen, rows.find)
                 return replayed
-            erased_at = None if head.erased_at is None else moment_of(head.erased_at)
-            guard = self.cache.guard(rows, head)
-            state = kit.ScopeState(keys.scope, guard, head.sequence, head.hash, erased_at)
+            state = self.cache.state(rows, head)
             result, events = change(rows, state)
             if dry_run:
                 return result

@@ -223,7 +223,7 @@ class ScopeRows:
         rows = []
         for event in events:
             reason = event.reason and self.session.stow([_encode(event.reason).encode()])[0]
-            rows.append((self._id, event.sequence, _dump_event(event), reason or None))
+            rows.append((self._id, event.sequence, dump_event(event), reason or None))
         self.session.insert("{events}", rows)
 
     def set_head(self, head: Head) -> None:
@@ -285,7 +285,7 @@ class ScopeRows:
         self.session.run_many(f"DELETE FROM {table} WHERE {condition}", rows)
 
 
-def _dump_event(event: Event) -> bytes:
+def dump_event(event: Event) -> bytes:
     """All but its sequence, which is a column, and its reason, which is content."""
     ids = [event.written, event.removed, event.tombstones]
     fields = [event.type, microseconds(event.at), *ids, event.counts, event.previous, event.hash]

@@ -35,8 +35,12 @@ ADAPTERS = {
     "anthropic": "anthropic",
     "llama-index": "llama_index",
     "mcp": "mcp",
-    "server": "http",
 }
+
+# What an adapter's tests import beside its extra.
+TEST_NEEDS = {"langgraph": ("langmem", "orjson", "langgraph-checkpoint-sqlite")}
+# Released in step with the host, whose old versions allow newer ones that cannot be imported.
+IN_STEP = {"langgraph": ("langgraph-prebuilt>=1.0.2",)}
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ def cases() -> Iterator[Case]:
     extras = project["optional-dependencies"]
     for name, stem in ADAPTERS.items():
         tests = [f"adapters/tests/test_{stem}*.py"]
-        yield Case(name, "oldest", extras[name], tests, lowest=True)
+        yield Case(name, "oldest", [*extras[name], *IN_STEP.get(name, ())], tests, lowest=True)
         yield Case(name, "newest", extras[name], tests)
         if name == "pydantic-ai":
             # CrewAI holds the openai package back, and with it Pydantic AI and its harness.
@@ -78,9 +82,20 @@ def cases() -> Iterator[Case]:
             yield Case(name, "beside CrewAI", beside, tests)
             capability = [f"adapters/tests/test_{stem}.py"]
             yield Case(name, "no harness", ["pydantic-ai-slim"], capability)
+    served = [*extras["server"], "psycopg[binary]>=3.2", "schemathesis>=4.30", "jsonschema>=4.20"]
+    tests = ["adapters/tests/server/test_*.py", "adapters/tests/review/test_pages.py"]
+    yield Case("server", "oldest", served, tests, lowest=True)
+    yield Case("server", "newest", served, tests)
+    # No framework, but all that the core's own tests reach.
+    optional = [
+        *extras["postgres"],
+        *extras["embed"],
+        "opentelemetry-sdk>=1.25",
+        "jsonschema>=4.20",
+    ]
+    tests = ["core/tests/test_*.py", "compatibility/tests/test_formats.py"]
     for python in BASE_PYTHONS:
-        tests = ["contracts/tests/test_*.py", "core/tests/test_*.py"]
-        yield Case("base", f"Python {python}", [], tests, python=python)
+        yield Case("base", f"Python {python}", optional, tests, python=python)
 
 
 def run(*command: str | Path, stdin: str | None = None) -> str:
@@ -112,7 +127,8 @@ def build(uv: str, case: Case, folder: Path) -> tuple[Path, str]:
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     pins = lowest_pins(uv, python, case.requirements) if case.lowest else []
     # Editable, because uv would reuse a wheel that it built before the last change.
-    run(uv, "pip", "install", "-p", python, "-e", ROOT, *case.requirements, *pins, *TEST_TOOLS)
+    tools = (*TEST_TOOLS, *TEST_NEEDS.get(case.name, ()))
+    run(uv, "pip", "install", "-p", python, "-e", ROOT, *case.requirements, *pins, *tools)
     listed = json.loads(run(uv, "pip", "list", "-p", python, "--format", "json"))
     installed = {package_of(package["name"]): package["version"] for package in listed}
     shown = dict.fromkeys(map(package_of, case.requirements))
@@ -155,7 +171,7 @@ def table(results: Sequence[Result]) -> str:
 
 
 def main() -> int:
-    known = [*ADAPTERS, "base"]
+    known = [*ADAPTERS, "server", "base"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -38,7 +38,11 @@ ADAPTERS = {
 }
 
 # What an adapter's tests import beside its extra.
-TEST_NEEDS = {"langgraph": ("langmem", "orjson", "langgraph-checkpoint-sqlite")}
+TEST_NEEDS = {
+    "langgraph": ("langmem", "orjson", "langgraph-checkpoint-sqlite"),
+    "server": ("cryptography", "psycopg[binary]", "schemathesis"),
+    "base": ("jsonschema", "opentelemetry-sdk"),
+}
 # Released in step with the host, whose old versions allow newer ones that cannot be imported.
 IN_STEP = {"langgraph": ("langgraph-prebuilt>=1.0.2",)}
 
@@ -82,17 +86,11 @@ def cases() -> Iterator[Case]:
             yield Case(name, "beside CrewAI", beside, tests)
             capability = [f"adapters/tests/test_{stem}.py"]
             yield Case(name, "no harness", ["pydantic-ai-slim"], capability)
-    served = [*extras["server"], "psycopg[binary]>=3.2", "schemathesis>=4.30", "jsonschema>=4.20"]
     tests = ["adapters/tests/server/test_*.py", "adapters/tests/review/test_pages.py"]
-    yield Case("server", "oldest", served, tests, lowest=True)
-    yield Case("server", "newest", served, tests)
+    yield Case("server", "oldest", extras["server"], tests, lowest=True)
+    yield Case("server", "newest", extras["server"], tests)
     # No framework, but all that the core's own tests reach.
-    optional = [
-        *extras["postgres"],
-        *extras["embed"],
-        "opentelemetry-sdk>=1.25",
-        "jsonschema>=4.20",
-    ]
+    optional = [*extras["postgres"], *extras["embed"]]
     tests = ["core/tests/test_*.py", "compatibility/tests/test_formats.py"]
     for python in BASE_PYTHONS:
         yield Case("base", f"Python {python}", optional, tests, python=python)

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -66,13 +67,12 @@ class TextModel:
         max_tokens: int = 256,
     ) -> None:
         require_runtime()
-        from tokenizers import Tokenizer
-
         config, tokenizer = model_file(model, "config.json"), model_file(model, "tokenizer.json")
         weights = model_file(model, *onnx_files, _SAFETENSORS)
         try:
             self.config: Mapping[str, Any] = json.loads(config.read_bytes())
-            self._tokenizer = Tokenizer.from_file(str(tokenizer))
+            pad_id = self.config.get("pad_token_id") or 0
+            self._tokenizer = _load_tokenizer(tokenizer, max_tokens, pad_id)
             self._network: _Network = (
                 load_classifier(weights, self.config)
                 if weights.name == _SAFETENSORS
@@ -84,8 +84,6 @@ class TextModel:
             raise InvalidInput(
                 f"The files of the model {model} cannot be read. Download it again."
             ) from error
-        self._tokenizer.enable_truncation(max_tokens)
-        self._tokenizer.enable_padding(pad_id=self.config.get("pad_token_id") or 0)
 
     def run(
         self, inputs: Sequence[str] | Sequence[tuple[str, str]]
@@ -98,6 +96,18 @@ class TextModel:
             "token_type_ids": np.array([one.type_ids for one in encoded], np.int64),
         }
         return self._network(feed), feed["attention_mask"]
+
+
+def _load_tokenizer(path: Path, max_tokens: int, pad_id: int) -> Any:
+    library: Any = import_module("tokenizers")
+    tokenizer = library.Tokenizer.from_file(str(path))
+    if hasattr(tokenizer, "compile"):  # from tokenizers 1.0
+        tokenizer.truncation = library.Truncation(max_tokens)
+        tokenizer.padding = library.Padding(pad_id=pad_id)
+        return tokenizer.compile()
+    tokenizer.enable_truncation(max_tokens)
+    tokenizer.enable_padding(pad_id=pad_id)
+    return tokenizer
 
 
 def _load_onnx(path: Path) -> _Network:

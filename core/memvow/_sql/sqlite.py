@@ -122,7 +122,7 @@ class SQLite(Database):
         # mode=rw: if the file has gone, fail rather than start an empty one.
         target = f"{self.path.as_uri()}?mode=rw" if self.path else ":memory:"
         connection = sqlite3.connect(
-            target, self._timeout, isolation_level=None, check_same_thread=False, uri=True
+            target, timeout=self._timeout, isolation_level=None, check_same_thread=False, uri=True
         )
         try:
             for pragma in ("synchronous=FULL", "secure_delete=ON", "temp_store=MEMORY"):

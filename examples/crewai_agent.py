@@ -1,4 +1,9 @@
-"""A CrewAI crew that remembers. Usage: crewai_agent.py MODEL USER MESSAGE"""
+"""A CrewAI crew that remembers between kickoffs.
+
+pip install ".[crewai]"
+python examples/crewai_agent.py openai/MODEL ann "I am allergic to kiwi"
+python examples/crewai_agent.py openai/MODEL ann "What am I allergic to?"
+"""
 
 import argparse
 
@@ -25,7 +30,7 @@ def ask(store: memvow.Store, model: BaseLLM | str, user: str, message: str) -> s
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description="Talk to a crew that remembers.")
     parser.add_argument("model", help="a CrewAI model name, as PROVIDER/MODEL")
     parser.add_argument("user")
     parser.add_argument("message")

@@ -1,8 +1,7 @@
 """A LangGraph agent that remembers from one conversation to the next.
 
-Run it with a model's name, and that provider's LangChain package and key:
-
-    python examples/langgraph_agent.py openai:gpt-5-mini
+pip install ".[langgraph]" langchain-openai
+python examples/langgraph_agent.py openai:gpt-5-mini
 """
 
 import argparse

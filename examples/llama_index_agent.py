@@ -1,8 +1,7 @@
 """A LlamaIndex agent that remembers from one conversation to the next.
 
-Run it with an OpenAI model's name, llama-index-llms-openai and a key:
-
-    python examples/llama_index_agent.py gpt-5-mini
+pip install ".[llama-index]" llama-index-llms-openai
+python examples/llama_index_agent.py gpt-5-mini
 """
 
 import argparse

@@ -25,7 +25,7 @@ def require_runtime() -> None:
     """Raise `MissingExtra` unless the packages that run models are installed."""
     for package in ("onnxruntime", "tokenizers", "huggingface_hub"):
         if find_spec(package) is None:
-            raise MissingExtra(f"Local models need {package}. Run: pip install 'memvow[embed]'")
+            raise MissingExtra(f"Local models need {package}. Install memvow[embed].")
 
 
 def model_file(model: str | os.PathLike[str], *names: str) -> Path:

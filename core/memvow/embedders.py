@@ -1,4 +1,4 @@
-"""Small models that run on the CPU without torch. They need `pip install 'memvow[embed]'`."""
+"""Small models that run on the CPU without torch. They need the `embed` extra."""
 
 from __future__ import annotations
 

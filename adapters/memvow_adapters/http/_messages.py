@@ -52,7 +52,8 @@ class WriteRequest(ScopedRequest):
     """Apply the drafts in order, in one atomic step with the tombstone check.
 
     A client that sends a write again gives `waited`, the seconds since it first sent it. Drafts
-    without `observed_at` are dated back by that much, so that an erasure in between refuses them.
+    without `observed_at` are dated back by that and 30 seconds more, so that an erasure in between
+    refuses them.
     """
 
     method = "write"

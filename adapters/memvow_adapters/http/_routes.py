@@ -25,6 +25,7 @@ from ._wire import decode, from_keyed, to_keyed
 from .tokens import SETTING_PREFIX, Grant, Rights
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
+_RETRY_IN_TRANSIT = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ def _provider_with(store: Store, capability: Capability) -> Any:
 def write(store: Store, grant: Grant, request: messages.WriteRequest) -> messages.Outcomes:
     drafts = request.drafts
     if request.waited:
-        first_sent = datetime.now(UTC) - timedelta(seconds=request.waited)
+        # The retry took time to get here too. Too early may refuse it; too late undoes an erasure.
+        first_sent = datetime.now(UTC) - timedelta(seconds=request.waited) - _RETRY_IN_TRANSIT
         drafts = tuple(d if d.observed_at else replace(d, observed_at=first_sent) for d in drafts)
     outcomes = store.gateway.write(
         request.scope,

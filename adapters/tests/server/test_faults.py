@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 import pytest
 
@@ -12,6 +13,7 @@ from memvow import (
     Refused,
     Unavailable,
 )
+from memvow_adapters.http._connection import Connection
 from memvow_adapters.http.client import connect
 from memvow_adapters.http.tokens import Tokens
 
@@ -50,6 +52,23 @@ def test_a_retry_does_not_undo_a_removal_in_between(client, proxy, ann, remove):
     assert len(removed) == 1
     assert outcome.record is None
     assert list(ann.records()) == []
+
+
+def test_a_retry_that_was_slow_to_arrive_does_not_undo_an_erasure(client, proxy, ann, monkeypatch):
+    provider, attempt = client(url=proxy.url), Connection._attempt
+
+    def slowly(*arguments):
+        time.sleep(0.3)
+        return attempt(*arguments)
+
+    def erase_and_slow_down():
+        ann.erase()
+        monkeypatch.setattr(Connection, "_attempt", slowly)
+
+    proxy.faults.append(erase_and_slow_down)
+    (outcome,) = provider.write(ann.scope, [Draft("I live in Oslo")])
+    assert outcome.refusal.cause == "erased"
+    assert ann.remember("I live in Bergen") in ann.records()
 
 
 def test_a_change_in_doubt_says_so_and_its_operation_settles_it(client, proxy, ann):

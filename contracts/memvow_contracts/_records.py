@@ -150,13 +150,14 @@ class Draft:
         for name in ("id", "key", "lineage", "embedder"):
             if fields[name] is not None:
                 checks.check_name(name, fields[name])
-        if self.path != ():
+        if type(self.path) is not tuple or self.path:
             fields["path"] = checks.as_names("path", self.path, checks.MAX_PATH_DEPTH)
         for name in ("sources", "derived_from"):
-            if fields[name] != ():
+            if type(fields[name]) is not tuple or fields[name]:
                 fields[name] = tuple(dict.fromkeys(checks.as_names(name, fields[name])))
         for name in ("metadata", "annotations"):
-            fields[name] = {} if fields[name] == {} else checks.as_json_object(name, fields[name])
+            empty = type(fields[name]) is dict and not fields[name]
+            fields[name] = {} if empty else checks.as_json_object(name, fields[name])
         for name in _TIMES:
             if fields[name] is not None:
                 fields[name] = checks.as_utc(name, fields[name])

@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -39,6 +40,8 @@ def test_a_scope_needs_two_real_names(store, name):
         ("ok", {"metadata": ["list"]}),
         ("ok", {"metadata": {"set": {1}}}),
         ("ok", {"path": "not/a/tuple"}),
+        ("ok", {"path": np.array([1, 2])}),
+        ("ok", {"metadata": np.array([1, 2])}),
         ("ok", {"derived_from": "an-id"}),
         ("ok", {"source": ""}),
         ("ok", {"status": "true"}),

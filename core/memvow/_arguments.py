@@ -5,7 +5,14 @@ from __future__ import annotations
 import math
 from datetime import datetime
 
-from memvow_contracts import Draft, InvalidInput, LimitExceeded
+from memvow_contracts import (
+    Capability,
+    Draft,
+    InvalidInput,
+    LimitExceeded,
+    MemoryProvider,
+    Unsupported,
+)
 
 _MAX_REASON_LENGTH = 2000
 
@@ -43,3 +50,9 @@ def check_reason(reason: object) -> None:
     if len(reason) > _MAX_REASON_LENGTH:
         raise LimitExceeded(f"reason is over {_MAX_REASON_LENGTH:,} characters; shorten it")
     Draft(reason)  # refuses invalid Unicode
+
+
+def check_capability(provider: MemoryProvider, capability: Capability) -> None:
+    if capability not in provider.capabilities:
+        name = type(provider).__name__
+        raise Unsupported(f"this needs the {capability} capability, which {name} lacks")

@@ -15,10 +15,9 @@ from memvow_contracts import (
     MemoryProvider,
     Scope,
     ScopeListing,
-    Unsupported,
 )
 
-from ._arguments import check_flags, check_number, check_type
+from ._arguments import check_capability, check_flags, check_number, check_type
 from ._context import estimate_tokens
 from ._embedding import Embedding
 from ._gateway import Gateway, Listener
@@ -200,9 +199,7 @@ class Store:
 
     def require(self, capability: Capability) -> None:
         """Raise `Unsupported` unless the provider declares `capability`."""
-        if capability not in self._provider.capabilities:
-            provider = type(self._provider).__name__
-            raise Unsupported(f"this needs the {capability} capability, which {provider} lacks")
+        check_capability(self._provider, capability)
 
     def close(self) -> None:
         """Close the provider."""

@@ -25,10 +25,9 @@ from memvow_contracts import (
     Selector,
     StoreClosed,
     Tombstone,
-    Unsupported,
 )
 
-from .._arguments import check_type
+from .._arguments import check_capability, check_type
 from .._search.ranking import rank
 from ._cursors import page_of, position_of
 from ._removals import RemovalPlan, plan_allow, plan_delete, plan_erase, plan_forget, plan_import
@@ -96,7 +95,7 @@ class PlannedProvider(ABC):
             check_type("drafts", drafts, Sequence)
             plan = plan_write(view.state, drafts, view.lookup, all_or_nothing=all_or_nothing)
             if any(draft.vector is not None for draft in drafts):
-                self.__require(Capability.VECTORS)
+                check_capability(self, Capability.VECTORS)
             if not dry_run:
                 dropped, saved = plan.previous.values(), plan.saved.values()
                 change = view.change(plan.events, dropped=dropped, saved=saved)
@@ -126,7 +125,7 @@ class PlannedProvider(ABC):
         records = self.__run(scope, lambda view: view.find(EVERYTHING))
         check_type("query", query, Query)
         if query.vector is not None:
-            self.__require(Capability.VECTORS)
+            check_capability(self, Capability.VECTORS)
         return rank(records, query)
 
     def delete(
@@ -162,7 +161,7 @@ class PlannedProvider(ABC):
 
         def plan(view: View) -> tuple[Receipt, Change]:
             if keep_text:
-                self.__require(Capability.TOMBSTONE_TEXT)
+                check_capability(self, Capability.TOMBSTONE_TEXT)
             removal = plan_forget(
                 view.state,
                 target,
@@ -219,14 +218,14 @@ class PlannedProvider(ABC):
 
     def export_tombstones(self, scope: Scope) -> Sequence[tuple[Tombstone, bytes]]:
         """See `TombstoneTransfer.export_tombstones`."""
-        self.__require(Capability.TOMBSTONE_TRANSFER)
+        check_capability(self, Capability.TOMBSTONE_TRANSFER)
         return [each[1:] for each in self.__run(scope, lambda view: view.tombstones)]
 
     def import_tombstones(
         self, scope: Scope, tombstones: Sequence[tuple[Tombstone, bytes]]
     ) -> Receipt:
         """See `TombstoneTransfer.import_tombstones`."""
-        self.__require(Capability.TOMBSTONE_TRANSFER)
+        check_capability(self, Capability.TOMBSTONE_TRANSFER)
         check_type("tombstones", tombstones, Sequence)
 
         def plan(view: View) -> tuple[Receipt, Change]:
@@ -242,11 +241,6 @@ class PlannedProvider(ABC):
         """Raise `StoreClosed` after `close`. For the methods that a subclass adds."""
         if self.__closed:
             raise StoreClosed("the store is closed; open it again")
-
-    def __require(self, capability: Capability) -> None:
-        if capability not in self.capabilities:
-            name = type(self).__name__
-            raise Unsupported(f"this needs the {capability} capability, which {name} lacks")
 
     def __run(self, scope: Scope, work: Callable[[View], T]) -> T:
         check_scope(scope)

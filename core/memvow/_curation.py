@@ -15,13 +15,13 @@ from memvow_contracts import (
     Record,
     Refused,
     Selector,
-    Tombstone,
+    StoreError,
     VersionConflict,
 )
 
 from ._arguments import check_version
 from ._evidence import is_quote, retire_messages
-from ._matching import NORMALISER, ValueMatcher, value_digests
+from ._forgetting import forget_as_given, matcher_for
 from ._matching.v1.sentences import lines_of
 from ._policy import apply_policy
 from ._records import new_id, notes, with_notes
@@ -94,9 +94,39 @@ def supersession(memory: Memory, old: Record, new: Draft) -> list[Draft]:
 def correct(
     memory: Memory, id: str, draft: Draft, reject: bool, expected_version: int | None
 ) -> Record:
-    old = current(memory, id, expected_version)
-    if reject and _restates(draft.text, old):
+    check_version(expected_version)
+    if not reject:
+        return _supersede(memory, current(memory, id, expected_version), draft)
+    old = find(memory, id)
+    if matcher_for(memory, [(old.text, old.value)]).find(draft.text):
         raise InvalidInput("the new text holds the old value, which therefore cannot be rejected")
+    corrected = _corrected_to(memory, old, draft.text) or _supersede(
+        memory, current(memory, id, expected_version), draft
+    )
+    if corrected.status == "held":
+        return corrected
+    try:
+        receipt = forget_as_given(memory, Selector(ids=[id]))
+    except StoreError as error:
+        # Not as it is, since `Unavailable` would promise that nothing changed.
+        raise StoreError(
+            f"the correction is stored as {corrected.id}, but the old value may not be forgotten "
+            f"yet ({error}); repeat the call to finish"
+        ) from error
+    # Its metadata may have held the old value.
+    return find(memory, corrected.id) if corrected.id in receipt.trimmed else corrected
+
+
+def _corrected_to(memory: Memory, old: Record, text: str) -> Record | None:
+    """The successor of `old` that has this text, as left by a call that was cut short."""
+    if old.status != "superseded":
+        return None
+    successor = history(memory, old.id)[-1]
+    stored = (text, memory.store._secrets.redact(text))
+    return successor if successor.status != "superseded" and successor.text in stored else None
+
+
+def _supersede(memory: Memory, old: Record, draft: Draft) -> Record:
     value = _with_text(old.value, old.text, draft.text)
     new = replace(
         draft,
@@ -128,12 +158,7 @@ def correct(
     drafts = supersession(memory, old, replace(judged, id=new.id))
     if replaced:
         drafts = supersession(memory, replaced, drafts[-1])[:-1] + drafts
-    corrected = commit(memory, drafts)
-    if reject:
-        receipt = memory._forget(Selector(ids=[old.id]))
-        if corrected.id in receipt.trimmed:  # its metadata held the old value
-            return find(memory, corrected.id)
-    return corrected
+    return commit(memory, drafts)
 
 
 def history(memory: Memory, id: str) -> list[Record]:
@@ -163,15 +188,15 @@ def reject(memory: Memory, id: str, expected_version: int | None, dry_run: bool)
     record = current(memory, id, expected_version)
     added = _added(memory, record)
     if added is None:
-        return memory._forget(Selector(ids=[id]), record.version, dry_run=dry_run)
+        return forget_as_given(memory, Selector(ids=[id]), record.version, dry_run=dry_run)
     if not added.strip():
         return memory.delete(id, expected_version=record.version, dry_run=dry_run)
     if dry_run:
-        plan = memory.forget(text=added, dry_run=True)
+        plan = forget_as_given(memory, added, dry_run=True)
         trimmed = tuple(each for each in plan.trimmed if each != id)
         return replace(plan, removed=tuple(dict.fromkeys((id, *plan.removed))), trimmed=trimmed)
     commit(memory, [record.revised(text=added, value=None)])
-    return memory._forget(Selector(ids=[id]))
+    return forget_as_given(memory, Selector(ids=[id]))
 
 
 def _added(memory: Memory, record: Record) -> str | None:
@@ -184,7 +209,7 @@ def _added(memory: Memory, record: Record) -> str | None:
     text = "\n".join(line for line in _wording(record).splitlines() if line not in known)
     lines = list(lines_of(text))
     sentences = list({sentence for line in lines for sentence in line.sentences})
-    matcher = _matcher(record, [(sentence, None) for sentence in sentences])
+    matcher = matcher_for(memory, [(sentence, None) for sentence in sentences])
     verified = memory.records(Selector(everything=True, statuses=["verified"]))
     approved = [each for each in verified if each.id != record.id and each.kind != "message"]
     spared = {
@@ -219,24 +244,3 @@ def _with_text(value: Any, old: str, new: str) -> Any:
     if isinstance(value, list):
         return [_with_text(member, old, new) for member in value]
     return new if value == old else value
-
-
-def _restates(text: str, old: Record) -> bool:
-    return bool(_matcher(old, [(old.text, old.value)]).find(text))
-
-
-def _matcher(record: Record, contents: list[tuple[str, Any]]) -> ValueMatcher:
-    """Finds what forgetting each text and value would refuse, and names it by its index."""
-    key = bytes(32)
-    tombstones = (
-        Tombstone(
-            id=str(number),
-            scope=record.scope,
-            kind="value",
-            created_at=record.created_at,
-            normaliser=NORMALISER,
-            digests=value_digests(key, text, value),
-        )
-        for number, (text, value) in enumerate(contents)
-    )
-    return ValueMatcher((tombstone, key) for tombstone in tombstones)

@@ -11,9 +11,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from memvow_contracts import ALL_STATUSES, Draft, Record, Selector, Tombstone
+from memvow_contracts import ALL_STATUSES, Draft, Record, Selector
 
-from ._matching import NORMALISER, ValueMatcher, value_digests
 from ._records import new_id, notes, with_notes
 
 if TYPE_CHECKING:
@@ -51,11 +50,18 @@ def quote_draft(sentence: str, message: Record, fact_id: str, lineage: str) -> D
     )
 
 
+def supported(quote: Record) -> str:
+    """The id of the quote's fact."""
+    return str(notes(quote)["supports"])
+
+
+def all_quotes(memory: Memory, lineage: str | None = None) -> list[Record]:
+    return list(filter(is_quote, memory.records(replace(_QUOTES, lineage=lineage))))
+
+
 def quotes_of(memory: Memory, record: Record) -> list[Record]:
-    if record.lineage is None:
-        return []
-    kin = memory.records(replace(_QUOTES, lineage=record.lineage))
-    return [each for each in kin if is_quote(each) and notes(each)["supports"] == record.id]
+    # A fact that was overwritten has no lineage to narrow the search.
+    return [each for each in all_quotes(memory, record.lineage) if supported(each) == record.id]
 
 
 def why(memory: Memory, record: Record) -> list[Evidence]:
@@ -68,49 +74,6 @@ def why(memory: Memory, record: Record) -> list[Evidence]:
     ids = [id for id in dict.fromkeys((*record.derived_from, *sentences)) if id not in own]
     origins = {each.id: each for each in memory.records(Selector(ids=ids, statuses=ALL_STATUSES))}
     return [Evidence(origins.get(id), " ".join(sentences.get(id, ())) or None) for id in ids]
-
-
-def with_quotes(memory: Memory, selector: Selector) -> Selector:
-    """What to forget, so that the words behind a fact go too, and cannot be extracted afresh."""
-    if selector.criteria == {"source"}:
-        return selector
-    statuses = ALL_STATUSES if selector.statuses is None else selector.statuses
-    records = list(memory.records(replace(selector, statuses=statuses, include_expired=True)))
-    quotes = list(filter(is_quote, memory.records(_QUOTES))) if records else []
-    if not quotes:
-        return selector
-    facts = [*records, *_copies(memory, records, {notes(each)["supports"] for each in quotes})]
-    # By id too, since a fact that is overwritten may lose its lineage.
-    ids = {each.id for each in facts}
-    lineages = {each.lineage for each in facts if each.lineage and each.status != "superseded"}
-    behind = [
-        each.id
-        for each in quotes
-        if (notes(each)["supports"] in ids or each.lineage in lineages)
-        and not selector.addresses(each)
-    ]
-    return Selector(ids=[*(record.id for record in records), *behind]) if behind else selector
-
-
-def _copies(memory: Memory, records: list[Record], among: set[str]) -> list[Record]:
-    """The extracted facts that will go because they state what one of `records` does."""
-    key = bytes(32)
-    matcher = ValueMatcher(
-        (
-            Tombstone(
-                id=each.id,
-                scope=each.scope,
-                kind="value",
-                created_at=each.created_at,
-                normaliser=NORMALISER,
-                digests=value_digests(key, each.text, each.value),
-            ),
-            key,
-        )
-        for each in records
-    )
-    stored = memory.records(Selector(everything=True, statuses=ALL_STATUSES, include_expired=True))
-    return [each for each in stored if each.id in among and matcher.find(each.text)]
 
 
 def retire_messages(memory: Memory, fact: Record) -> list[Draft]:

@@ -32,6 +32,7 @@ from . import (
     _context,
     _curation,
     _evidence,
+    _forgetting,
     _recall,
     _retention,
     _screening,
@@ -225,6 +226,7 @@ class Memory:
 
         The new text is true from `valid_from`, by default now. What was derived from the old record
         becomes stale. With `reject`, the old value is then forgotten, and so leaves `history` too.
+        If the store fails between the two, `StoreError` says so, and the same call finishes it.
         """
         check_flags(reject=reject)
         sources = () if source is None else (source,)
@@ -335,35 +337,9 @@ class Memory:
         else:
             target = Selector(source=source) if id is None else _as_selector(id)
         named = _writing.as_operation(operation, target, expected_version)
-        widened = target if isinstance(target, str) else _evidence.with_quotes(self, target)
-        if widened is not target and expected_version is not None:
-            # A provider checks the version of a lone record only.
-            self._forget(target, expected_version, dry_run=True)
-            expected_version = None
-        receipt = self._forget(widened, expected_version, dry_run=dry_run, operation=named)
+        receipt = _forgetting.forget(self, target, expected_version, dry_run, named)
         if isinstance(id, str) and not receipt.removed:
             raise NotFound("this scope has no record with that id; to ban a value, pass text=")
-        return receipt
-
-    def _forget(
-        self,
-        target: Selector | str,
-        expected_version: int | None = None,
-        *,
-        dry_run: bool = False,
-        operation: Operation | None = None,
-    ) -> Receipt:
-        """Forget the target alone, and not its quotes, as when an inference was wrong."""
-        receipt = self._gateway.forget(
-            self._scope,
-            target,
-            expected_version=expected_version,
-            keep_text=self._store._judge is not None,
-            dry_run=dry_run,
-            operation=operation,
-        )
-        if self._store._embedding and not dry_run:
-            self._store._embedding.note_missing(self._scope, receipt.trimmed)
         return receipt
 
     def replay(self, operation: Operation) -> list[Outcome] | Receipt | None:

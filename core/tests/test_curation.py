@@ -50,6 +50,28 @@ def test_a_correction_may_reject_the_old_value(ann):
         ann.remember("I live in Oslo")
 
 
+def test_a_rejection_that_was_cut_short_says_so_and_the_same_call_finishes_it(ann, monkeypatch):
+    def busy(*arguments, **options):
+        raise memvow.Unavailable("the store is busy")
+
+    old = ann.remember("I live in Oslo")
+    call = {"text": "I live in Bergen", "reject": True, "expected_version": old.version}
+    with monkeypatch.context() as patch:
+        patch.setattr(ann.store.provider, "forget", busy)
+        with pytest.raises(memvow.StoreError, match=r"is busy.*repeat the call") as failure:
+            ann.correct(old.id, **call)
+    _, new = ann.history(old.id)
+    assert new.id in str(failure.value)
+    assert not failure.value.retry_safe
+    with pytest.raises(memvow.VersionConflict):
+        ann.correct(old.id, "I live in Voss", reject=True)
+
+    assert ann.correct(old.id, **call) == new
+    assert ann.history(new.id) == [new]
+    with pytest.raises(memvow.Refused):
+        ann.remember("I live in Oslo")
+
+
 def test_a_failed_correction_changes_nothing(ann):
     old = ann.remember("I live in Oslo")
     ann.forget(text="I live in Bergen")

@@ -331,6 +331,56 @@ def test_a_bad_call_gets_a_typed_error_and_changes_nothing(ann):
     assert list(ann.records(ALL)) == before
 
 
+@pytest.mark.parametrize("text", [KIWI["text"], "I am ALLERGIC to kiwi!", "allergic to kiwi"])
+def test_a_fact_is_forgotten_by_its_text_as_by_its_id(ann, bob, text):
+    for memory in (bob, ann):
+        _, allergy = saying(home("Oslo"), KIWI).extract(memory, BOTH).facts
+        saying(KIWI).extract(memory, "Hello. As I said, kiwi gives me a rash.")
+        memory.remember("Sails. I am allergic to kiwi.", key="notes")
+        if memory is bob:
+            by_id = bob.forget(allergy.id)
+    before = held_anywhere(ann)
+    plan = ann.forget(text=text, dry_run=True)
+    assert held_anywhere(ann) == before
+
+    receipt = ann.forget(text=text, operation="once")
+
+    assert (plan.removed, plan.trimmed) == (receipt.removed, receipt.trimmed)
+    assert plan.counts == receipt.counts == by_id.counts
+    assert receipt.tombstones == tuple(each.id for each in ann.tombstones())
+    assert ann.verify(receipt).ok
+    assert ann.forget(text=text, operation="once").removed == receipt.removed
+    reworded = saying({**KIWI, "text": "User reacts to kiwi"})
+    assert reworded.extract(ann, "Kiwi gives me a rash.").status == "forgotten"
+    assert texts(ann) == texts(bob) == ["I live in Oslo.", "User lives in Oslo", "Hello.", "Sails."]
+    assert "kiwi" in before
+    assert "kiwi" not in held_anywhere(ann)
+
+
+def test_forgetting_part_of_a_fact_bans_that_part_and_previews_its_other_copies(ann):
+    saying(KIWI).extract(ann, BOTH)
+    others = ann.remember("Bob is allergic to kiwi"), ann.remember("Hi. Eve is allergic to kiwi.")
+    plan, receipt = (ann.forget(text="allergic to kiwi", dry_run=each) for each in (True, False))
+    assert (others[0].id, others[1].id) == (plan.removed[-1], plan.trimmed[-1])
+    assert (plan.removed, plan.trimmed, plan.counts) == (
+        receipt.removed,
+        receipt.trimmed,
+        receipt.counts,
+    )
+    with pytest.raises(memvow.Refused):
+        ann.remember("Bob is allergic to kiwi")
+
+
+def test_an_overwritten_fact_keeps_its_evidence(ann):
+    result = saying(KIWI).extract(ann, BOTH)
+    edited = ann.remember("User is very allergic to kiwi. User sails.", id=result.facts[0].id)
+    assert ann.why(edited.id) == [memvow.Evidence(result.message, "Kiwi gives me a rash.")]
+    ann.forget(text="User sails")
+    assert texts(ann) == [BOTH, "User is very allergic to kiwi."]
+    ann.correct(edited.id, "User has no allergy")
+    assert texts(ann) == ["User has no allergy"]
+
+
 @pytest.mark.parametrize("how", ["through a copy", "once overwritten"])
 def test_a_fact_takes_its_sentence_however_the_forget_reaches_it(ann, how):
     _, allergy = saying(home("Oslo"), KIWI).extract(ann, BOTH).facts

@@ -22,6 +22,7 @@ _ENTRY = re.compile(r"^- \[id=(\S+) ([^]\n]*)\] ?(.*(?:\n  .*)*)", re.MULTILINE)
 _EXCERPT = "excerpt"
 _PASSAGE_END = re.compile(r"(?<=[.!?]) +|(?<=[。！？])")
 _MOST_PASSAGES = 40
+_QUERY_CHARACTERS = 20_000
 _ANGLE = re.compile(
     r"[<＜﹤](?=(?:[^\w<＜﹤]|_)*+[mｍ]\W{0,4}[eｅ]\W{0,4}[mｍ]\W{0,4}[vｖ])", re.IGNORECASE
 )
@@ -152,6 +153,11 @@ def strip_context(text: str) -> str:
         return text
     stripped, blocks = _BLOCK.subn("", text)
     return stripped.strip() if blocks else text
+
+
+def query_of(message: str) -> str:
+    """A query that `recall` accepts, from any message: its end, without injected memory."""
+    return strip_context(message)[-_QUERY_CHARACTERS:].encode(errors="replace").decode()
 
 
 class Shown(NamedTuple):

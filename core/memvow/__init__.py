@@ -42,11 +42,11 @@ from memvow_contracts import (
 from ._aio import AsyncMemory
 from ._audit import Verdict
 from ._conflicts import Conflict
-from ._context import Context, Omission, strip_context
+from ._context import Context, Omission, query_of, strip_context
 from ._evidence import Evidence
 from ._memory import Memory
 from ._open import open_provider
-from ._operations import backup, restore, scrub, write_ledger
+from ._operations import backup, clone, import_erasure, restore, scrub, write_ledger
 from ._retention import Sweep
 from ._store import Store, open
 from ._text import text_of
@@ -98,8 +98,11 @@ __all__ = [
     "VersionConflict",
     "WrongKey",
     "backup",
+    "clone",
+    "import_erasure",
     "open",
     "open_provider",
+    "query_of",
     "restore",
     "scrub",
     "strip_context",

@@ -187,8 +187,7 @@ class Memory:
         check_type("the query", query, str)
         check_flags(pinned=pinned)
         always = _sharing.readable(self, _PINNED) if pinned else []
-        # The query is often a whole message, and an odd one must not fail the turn.
-        words = _context.strip_context(query)[-20_000:].encode(errors="replace").decode()
+        words = _context.query_of(query)
         found = [hit.record for hit in self.recall(words, k, where=where)]
         return self.render(always + found, query=words, budget=budget)
 

@@ -125,10 +125,15 @@ def test_a_tenant_is_exported_and_erased_only_when_asked_for(run, store, ann, bo
         ("scrub",),
         ("doctor",),
         ("import", "csv", "missing.csv", *ANN),
+        ("import", "csv", ".", *ANN),
+        ("import", "memvow", "-", *ANN),
+        ("import", "mem0", __file__, *ANN),
         ("remember", " ", *ANN),
+        ("remember", "word " * 1000, "--pin", *ANN),
+        ("tokens", "create"),
     ],
 )
-def test_a_mistyped_path_makes_no_database(run, tmp_path, command):
+def test_a_mistyped_path_or_a_failure_makes_no_database(run, tmp_path, command):
     assert len(run(*command, status=1).err.splitlines()) == 1
     assert list(tmp_path.iterdir()) == []
 
@@ -148,6 +153,7 @@ def test_a_mistyped_path_makes_no_database(run, tmp_path, command):
         (("import", "langgraph", "memory.db", *ANN), 1, "one file"),
         (("import", "csv", ".", "--timezone", "Mars", *ANN), 1, "not a time zone"),
         (("restore", "backup.db"), 1, "--ledger"),
+        (("export", "--json", "--format", "csv", *ANN), 1, "one format"),
         (("reindex",), 1, "--embedder"),
     ],
 )
@@ -188,6 +194,33 @@ def test_an_import_reports_each_invalid_row_and_fails(run, tmp_path):
     assert run(*command, "--json", status=1).json["problems"][0]["where"] == "line 4"
 
 
+def test_an_import_with_no_rows_makes_a_store_only_if_it_succeeds(run, tmp_path):
+    for rows, status in ((",Nobody's\n", 1), ("", 0)):
+        (tmp_path / "rows.csv").write_text("user,text\n" + rows)
+        run("import", "csv", "rows.csv", "--tenant", "acme", status=status)
+        assert (tmp_path / "memory.db").exists() == (status == 0)
+
+
+def test_a_copy_refuses_all_that_its_source_does(run, ann, bob, postgres_url):
+    ann.remember("Likes tea")
+    receipt = ann.forget(text="Keeps bees")
+    bob.remember("Likes jam")
+    bob.erase()
+
+    assert run("copy", postgres_url).out.startswith("1 imported")
+    assert run("copy", "copy.db", "--store", postgres_url, "--json").json["tombstones"] == 1
+
+    ann.remember("Likes coffee")
+    assert run("copy", postgres_url).out.startswith("1 imported, 1 duplicate")
+    for url, held in ((postgres_url, ["Likes tea", "Likes coffee"]), ("copy.db", ["Likes tea"])):
+        with memvow.open(url) as copy:
+            assert texts(copy.scope(ann.scope)) == held
+            assert copy.scope(ann.scope).verify(receipt).ok
+            assert list(copy.scopes()) == [ann.scope]
+            with pytest.raises(memvow.Refused, match="erased"):
+                copy.scope(bob.scope).remember("Likes jam", observed_at=PAST)
+
+
 def test_a_restore_honours_later_removals_and_carries_erasures(run, ann, bob, postgres_url):
     ann.remember_many(["Likes tea", "Keeps bees"])
     bob.remember("Likes jam")
@@ -205,7 +238,6 @@ def test_a_restore_honours_later_removals_and_carries_erasures(run, ann, bob, po
             assert texts(restored.scope(ann.scope)) == ["Likes tea"]
             with pytest.raises(memvow.Refused, match="erased"):
                 restored.scope(bob.scope).remember("Likes jam", observed_at=PAST)
-    assert run("copy", "copy.db", "--store", postgres_url, "--json").json["tombstones"] == 1
 
 
 def test_doctor_checks_the_key_and_names_versions(run, monkeypatch):

@@ -128,6 +128,42 @@ def test_an_erasure_refuses_an_older_export_with_its_tombstones(filled, exported
     assert ann.scope not in contents(filled)
 
 
+@pytest.mark.parametrize("spoke_again", [False, True])
+def test_an_erasure_is_carried_by_an_export_and_on_by_a_copy(
+    exported, other, ann, postgres_url, spoke_again
+):
+    old = ann.remember("Said before")
+    ann.erase()
+    between = datetime.now(UTC)
+    if spoke_again:
+        ann.forget(text="I live in Oslo")
+        ann.remember("Said since")
+    path = exported(user=None if spoke_again else ann.scope.user)
+    restore(other, path, dry_run=True)
+    assert list(other.scope(ann.scope).events()) == []
+
+    for _ in range(2):
+        summary = restore(other, path)
+        assert (summary.refused, summary.invalid, summary.skipped) == (0, 0, {})
+
+    assert contents(other).get(ann.scope) == contents(ann.store).get(ann.scope)
+    with memvow.open(postgres_url) as third:
+        transfer.copy_store(other, third, tenant="acme", user=ann.scope.user)
+        for memory in (other.scope(ann.scope), third.scope(ann.scope)):
+            with pytest.raises(memvow.Refused, match="erased"):
+                memory.remember(old.text, observed_at=old.observed_at)
+            assert memory.remember("Said in between", observed_at=between)
+            assert memory.verify().ok
+
+
+def test_an_imported_erasure_destroys_nothing(exported, other, ann):
+    kept = other.scope(ann.scope).remember("Told only here")
+    ann.erase()
+    summary = restore(other, exported(user=ann.scope.user))
+    assert summary.skipped == {"erasures of users who already have memory here": 1}
+    assert other.scope(ann.scope).pin(kept.id).text == kept.text
+
+
 def test_imported_tombstones_remove_what_the_destination_holds(exported, other, ann):
     kiwi = other.scope(ann.scope).remember("I am allergic to kiwi")
     assert restore(other, exported()).removed == 1
@@ -157,7 +193,7 @@ def test_a_store_is_copied_with_its_tombstones(filled, ann, postgres_url):
         assert contents(postgres) == contents(filled, "globex")
         summary = transfer.copy_store(filled, postgres)
         assert counts(summary) == (12, 1, 0, 0)
-        assert "erasures are not carried" in summary.notes[0]
+        assert "cannot carry that erasure" in summary.notes[0]
         assert contents(postgres) == contents(filled)
         with pytest.raises(memvow.Refused):
             postgres.scope(ann.scope).remember("User is allergic to kiwi")

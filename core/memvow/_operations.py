@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memvow_contracts import InvalidInput, Unavailable, Unsupported
+from memvow_contracts import InvalidInput, Scope, Unavailable, Unsupported
 
+from ._arguments import check_flags, check_moment, check_type
 from ._store import Store
 
 if TYPE_CHECKING:
@@ -98,6 +100,30 @@ def restore(
         except OSError as error:
             raise InvalidInput(f"cannot read the ledger {path}: {error.strerror}") from error
         backups.restore(source, target, removals, schema.derive_key(key))
+
+
+def clone(store: Store, destination: str | os.PathLike[str]) -> dict[str, int]:
+    """Make a new SQLite or PostgreSQL store that equals this one, and count its rows by table.
+
+    It has the same key, logs and tokens, and refuses all that this one does.
+    """
+    from ._sql import backups
+
+    return backups.clone(_reference(store), _address("the destination", destination))
+
+
+def import_erasure(store: Store, scope: Scope, at: datetime, *, dry_run: bool = False) -> bool:
+    """Refuse what was observed before `at`, as the store does in which the scope was then erased.
+
+    It removes no memory, so it does nothing and returns False if the scope is already in use.
+    """
+    from ._sql import copying
+
+    check_type("scope", scope, Scope)
+    check_type("at", at, datetime)
+    check_moment("at", at)
+    check_flags(dry_run=dry_run)
+    return copying.import_erasure(_reference(store), scope, at, dry_run)
 
 
 def scrub(store: Store) -> None:

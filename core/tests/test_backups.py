@@ -61,6 +61,32 @@ def test_a_restore_applies_every_later_removal(live, tmp_path, from_file):
             restored.scope(BOB).remember("Old", observed_at=datetime.now(UTC) - timedelta(hours=1))
 
 
+def test_a_clone_equals_its_store_and_overwrites_none(live, tmp_path):
+    path = tmp_path / "clone.db"
+    assert memvow.clone(live, path)["records"] == len(texts(live, ANN))
+    with pytest.raises(memvow.InvalidInput, match="already exists"):
+        memvow.clone(live, path)
+    assert b"green tea" in path.read_bytes()
+    assert b"bob-the-erased" not in path.read_bytes()
+    with memvow.open(path) as clone:
+        assert list(clone.scope(ANN).records()) == list(live.scope(ANN).records())
+        with pytest.raises(memvow.Refused, match="erased"):
+            clone.scope(BOB).remember("Old", observed_at=datetime.now(UTC) - timedelta(hours=1))
+
+
+def test_an_imported_erasure_stays_in_the_past_and_outlasts_a_restore(store, tmp_path):
+    memvow.backup(store, tmp_path / "backup.db")
+    before = datetime.now(UTC)
+    with pytest.raises(memvow.InvalidInput):
+        memvow.import_erasure(store, BOB, before.replace(tzinfo=None))
+    assert memvow.import_erasure(store, BOB, before + timedelta(days=1))
+    memvow.restore(tmp_path / "backup.db", tmp_path / "new.db", ledger=store)
+    with memvow.open(tmp_path / "new.db") as restored:
+        assert restored.scope(BOB).remember("New", observed_at=datetime.now(UTC))
+        with pytest.raises(memvow.Refused, match="erased"):
+            restored.scope(BOB).remember("Old", observed_at=before)
+
+
 def test_a_backup_restores_into_postgres_once(ann, store, tmp_path, postgres_url):
     kept = ann.remember_many([f"Fact number {n}" for n in range(1200)])
     memvow.backup(store, tmp_path / "backup.db")

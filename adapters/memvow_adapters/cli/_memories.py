@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import fields, replace
 from itertools import islice
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memvow_contracts import ALL_STATUSES, Draft, NotFound, Record, Selector
+from memvow_contracts import ALL_STATUSES, Draft, NotFound, Outcome, Record, Scope, Selector
 
 from ._options import (
     Embedder,
@@ -19,9 +19,13 @@ from ._options import (
     User,
     deadline,
     open_memory,
+    open_or_create,
     segments,
 )
 from ._output import cell, listing, result
+
+if TYPE_CHECKING:
+    from memvow import Store
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The memory's id.")]
 Question = Annotated[str, typer.Argument(metavar="QUERY", help="What to look for.")]
@@ -45,6 +49,7 @@ def remember(
     as_json: Json = False,
 ) -> None:
     """Store a memory, and print its id."""
+    scope = Scope(tenant, user)
     draft = Draft(
         text,
         sources=() if source is None else (source,),
@@ -53,8 +58,12 @@ def remember(
         expires_at=deadline(expires),
         pinned=pin,
     )
-    with open_memory(store, tenant, user, create=True, embedder=embedder) as memory:
-        (outcome,) = memory.remember_many([draft], all_or_nothing=True)
+
+    def write(opened: Store) -> Outcome:
+        return opened.scope(scope).remember_many([draft], all_or_nothing=True)[0]
+
+    with open_or_create(store, embedder=embedder, trial=write) as opened:
+        outcome = write(opened)
     result(as_json, outcome.record, str(outcome.id))
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memvow_contracts import InvalidInput, InvalidScope, Scope, from_json
+from memvow_contracts import InvalidInput, InvalidScope, NotAStore, Scope, from_json
 
 if TYPE_CHECKING:
     from memvow import Memory, Store
@@ -38,20 +38,37 @@ _DURATION = re.compile(r"(\d{1,6})([mhdw])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def open_store(url: str, *, create: bool = False, embedder: str | None = None) -> Store:
-    """Only a command that adds something may create a database: the path may be mistyped."""
+def open_store(url: str, *, embedder: str | None = None) -> Store:
+    """It creates no database: the path may be mistyped."""
     import memvow
 
-    options: dict[str, Any] = {"embedder": embedder} if embedder else {}
-    return memvow.open(url, create=create, **options)
+    return memvow.open(url, create=False, embedder=embedder or None)
+
+
+def open_or_create(
+    url: str, *, embedder: str | None = None, trial: Callable[[Store], object] | None = None
+) -> Store:
+    """For a command that adds something, and must leave no new database behind if it fails.
+
+    Before one is made, the embedder and `trial` must work on a store in memory. To remove the file
+    afterwards instead would lose what another process had written to it.
+    """
+    import memvow
+
+    with suppress(NotAStore):
+        return open_store(url, embedder=embedder)
+    with memvow.open(":memory:", embedder=embedder or None) as scratch:
+        if trial:
+            trial(scratch)
+    return memvow.open(url, embedder=embedder or None)
 
 
 @contextmanager
 def open_memory(
-    url: str, tenant: str, user: str, *, create: bool = False, embedder: str | None = None
+    url: str, tenant: str, user: str, *, embedder: str | None = None
 ) -> Iterator[Memory]:
     scope = Scope(tenant, user)
-    with open_store(url, create=create, embedder=embedder) as store:
+    with open_store(url, embedder=embedder) as store:
         yield store.scope(scope)
 
 

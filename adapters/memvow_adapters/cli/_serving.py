@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ._options import Embedder, Json, StoreUrl, Tenant, User, deadline, open_memory, open_store
+from memvow_contracts import Scope
+
+from ._options import Embedder, Json, StoreUrl, Tenant, User, deadline, open_or_create, open_store
 from ._output import listing, remark, result
+
+if TYPE_CHECKING:
+    from memvow import Store
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free one.")]
@@ -38,7 +43,7 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     limits = {"max_body_bytes": max_body_bytes, "requests_per_second": requests_per_second}
     given: dict[str, Any] = {name: limit for name, limit in limits.items() if limit is not None}
-    with open_store(store, create=True) as opened:
+    with open_or_create(store) as opened:
         server.serve(
             opened,
             host,
@@ -54,8 +59,9 @@ def mcp(store: StoreUrl, tenant: Tenant, user: User, embedder: Embedder = None) 
     """Serve one user's memory to an MCP client, on stdio."""
     from memvow_adapters.mcp import serve
 
-    with open_memory(store, tenant, user, create=True, embedder=embedder) as memory:
-        serve(memory)
+    scope = Scope(tenant, user)
+    with open_or_create(store, embedder=embedder) as opened:
+        serve(opened.scope(scope))
 
 
 def ui(
@@ -82,9 +88,9 @@ def create_token(
     from memvow_adapters.http.tokens import Tokens
 
     expires_at = deadline(expires)
-    with open_store(store, create=True) as opened:
-        tokens = Tokens(opened)
-        secret = tokens.create(
+
+    def create(opened: Store) -> str:
+        return Tokens(opened).create(
             tenant=tenant,
             user=user,
             all_tenants=all_tenants,
@@ -92,7 +98,10 @@ def create_token(
             expires_at=expires_at,
             label=label,
         )
-        result(as_json, {"token": secret, "grant": tokens.authenticate(secret)}, secret)
+
+    with open_or_create(store, trial=create) as opened:
+        secret = create(opened)
+        result(as_json, {"token": secret, "grant": Tokens(opened).authenticate(secret)}, secret)
 
 
 def list_tokens(store: StoreUrl, as_json: Json = False) -> None:

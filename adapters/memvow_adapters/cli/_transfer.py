@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import sys
+from contextlib import ExitStack, suppress
 from datetime import tzinfo
 from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memvow_contracts import InvalidInput
+from memvow_contracts import InvalidInput, NotAStore, Unsupported
 
 from ._options import (
     AllUsers,
@@ -21,6 +23,7 @@ from ._options import (
     StoreUrl,
     Tenant,
     check_reach,
+    open_or_create,
     open_store,
 )
 from ._output import counted, data_output, fail, progress, remark, result
@@ -53,11 +56,14 @@ def export(
     no_keys: Annotated[
         bool, typer.Option("--no-keys", help="Leave out the key that tombstones need to be moved.")
     ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="The same as --format jsonl.")] = False,
 ) -> None:
     """Write all that is held about a user to standard output."""
     from memvow_adapters import transfer
 
     check_reach(tenant, user, all_users)
+    if as_json and format != ExportFormat.JSONL:
+        raise InvalidInput("--json is --format jsonl; give one format")
     if (format == ExportFormat.MARKDOWN) != (folder is not None):
         raise InvalidInput("--format markdown and --folder go together")
     bar = progress("Exporting", shown=folder is not None or not sys.stdout.isatty())
@@ -111,9 +117,11 @@ def import_(
         raise InvalidInput("the source and --store are one file; name a new file for the store")
     check_reach(tenant, user, user is None)
     options: dict[str, Any] = {"dates": dates and dates.value, "timezone": _zone(timezone)}
-    with _destination(store, dry_run, embedder) as opened, progress("Importing") as report:
+    with ExitStack() as stack, progress("Importing") as report:
+        # Opened late, so that a source that cannot be read leaves no new database behind.
+        destination = cache(lambda: stack.enter_context(_destination(store, dry_run, embedder)))
         summary = transfer.import_memories(
-            opened,
+            destination,
             format,
             path,
             tenant=tenant,
@@ -125,6 +133,8 @@ def import_(
             progress=report,
             **options,
         )
+        if not summary.invalid:
+            destination()  # Even with no rows, success means that the store is there.
     _report(summary, as_json)
 
 
@@ -136,32 +146,46 @@ def copy(
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
-    """Copy memories and tombstones to another store."""
+    """Copy memories, tombstones and erasures to another store."""
     from memvow_adapters import transfer
 
-    with (
-        open_store(store) as source,
-        _destination(destination, dry_run) as target,
-        progress("Copying") as report,
-    ):
-        summary = transfer.copy_store(
-            source, target, tenant=tenant, user=user, dry_run=dry_run, progress=report
-        )
+    if tenant is not None:
+        check_reach(tenant, user, user is None)
+    elif user is not None:
+        raise InvalidInput("--user needs its --tenant")
+    with open_store(store) as source, progress("Copying") as report:
+        summary = None if tenant or dry_run else _cloned(source, destination)
+        if summary is None:
+            with _destination(destination, dry_run) as target:
+                summary = transfer.copy_store(
+                    source, target, tenant=tenant, user=user, dry_run=dry_run, progress=report
+                )
     for problem in summary.problems:
         remark(f"{problem.where}: {problem.reason}")
     _report(summary, as_json)
 
 
-def _destination(url: str, dry_run: bool, embedder: str | None = None) -> Store:
-    from memvow import NotAStore
+def _cloned(source: Store, destination: str) -> Summary | None:
+    """None if the destination holds a store already, or either is not SQLite or PostgreSQL."""
+    import memvow
+    from memvow_adapters.transfer import Summary
 
+    with suppress(InvalidInput, Unsupported):
+        rows = memvow.clone(source, destination)
+        return Summary(imported=rows["records"], tombstones=rows["tombstones"])
+    return None
+
+
+def _destination(url: str, dry_run: bool, embedder: str | None = None) -> Store:
+    if not dry_run:
+        return open_or_create(url, embedder=embedder)
     try:
-        return open_store(url, create=not dry_run, embedder=None if dry_run else embedder)
+        return open_store(url)
     except NotAStore:
-        if not dry_run or ("://" not in url and Path(url).expanduser().exists()):
+        if "://" not in url and Path(url).expanduser().exists():
             raise
     remark("There is no such store yet, so this dry run is against an empty one.")
-    return open_store(":memory:", create=True)
+    return open_or_create(":memory:")
 
 
 def _zone(name: str | None) -> tzinfo | None:

@@ -19,9 +19,14 @@ from ._summary import Summary
 FORMATS: Final = tuple(READERS)
 """The formats that `import_memories` reads."""
 
+_UNNAMED_ERASURES = (
+    "The source keeps no name of an erased user, so a merge cannot carry that erasure. Copy each "
+    "such user by name, or copy the whole store into a new database."
+)
+
 
 def import_memories(
-    store: Store,
+    store: Store | Callable[[], Store],
     format: str,
     path: str | os.PathLike[str],
     *,
@@ -40,7 +45,8 @@ def import_memories(
     A row keeps its own owner; `user` owns the rows that name none. `namespace` is a template such
     as `memories/{user}`, for langgraph and crewai. `encoding`, `dates` and `timezone` settle what
     a file leaves open. `on_problem` hears of each invalid row, and `progress` of the rows done.
-    Raises `InvalidInput` if the source as a whole cannot be read.
+    Raises `InvalidInput` if the source as a whole cannot be read. `store` may be a function that
+    opens it, which is called only when there is something to write.
     """
     if format not in READERS:
         raise InvalidInput(f"the format must be one of {', '.join(FORMATS)}")
@@ -79,13 +85,15 @@ def copy_store(
     dry_run: bool = False,
     progress: Callable[[int], object] | None = None,
 ) -> Summary:
-    """Copy records and tombstones, as a lossless export and its import would.
+    """Merge the whole store, one tenant or one user into another, as an export and import would.
 
-    It copies the whole store, one tenant or one user. The stores may have different keys.
+    The stores may have different keys and providers. An erased user who has said nothing since has
+    no name in the source, so that erasure is carried only if `user` names them. `memvow.clone`
+    carries them all.
     """
     if tenant is None and user is not None:
         raise InvalidInput("name the user's tenant too")
-    summary = Summary(dry_run=dry_run, notes=[lossless.ERASURES_STAY] if user is None else [])
+    summary = Summary(dry_run=dry_run, notes=[_UNNAMED_ERASURES] if user is None else [])
     if not dry_run:
         _carry_embedder(source, destination)
     for scope in source.scopes() if tenant is None else scopes_of(source, tenant, user):

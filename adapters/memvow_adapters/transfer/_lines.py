@@ -48,7 +48,7 @@ def export_lines(
         "tenant": tenant,
         "user": user,
     }
-    counts = {"record": 0, "tombstone": 0, "event": 0}
+    counts = {"erasure": 0, "record": 0, "tombstone": 0, "event": 0}
     for scope in scopes:
         for line in _scope_lines(store, scope, keys):
             counts[line["type"]] += 1
@@ -58,7 +58,10 @@ def export_lines(
 
 def _scope_lines(store: Store, scope: Scope, keys: bool) -> Iterator[dict[str, Any]]:
     memory = store.scope(scope)
-    # Tombstones come first, so that an import that stops part-way has still honoured them.
+    # What refuses comes first, so that an import that stops part-way has still honoured it.
+    for first in store.gateway.events(scope, limit=1):
+        if first.type == "erase":
+            yield {"type": "erasure", "scope": to_json(scope), "at": to_json(first.at)}
     if keys and Capability.TOMBSTONE_TRANSFER in store.provider.capabilities:
         for tombstone, key in cast(TombstoneTransfer, store.provider).export_tombstones(scope):
             yield {"type": "tombstone", **to_json(tombstone), "key": key.hex()}

@@ -6,9 +6,10 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from typing import cast
 
-from memvow import Store
+from memvow import Store, import_erasure
 from memvow_contracts import (
     Capability,
     Draft,
@@ -17,11 +18,12 @@ from memvow_contracts import (
     Scope,
     Selector,
     TombstoneTransfer,
+    Unsupported,
 )
 
 from ._holdings import Holdings
 from ._lines import held_by
-from ._rows import Item, Problem, Row, Skipped, Source, TombstoneRow
+from ._rows import ErasureRow, Item, Problem, Row, Skipped, Source, TombstoneRow
 from ._summary import PROBLEMS_KEPT, Summary
 
 _BATCH_ROWS = 2000
@@ -33,7 +35,7 @@ class Loader:
 
     def __init__(
         self,
-        store: Store,
+        store: Store | Callable[[], Store],
         source: Source,
         summary: Summary,
         *,
@@ -41,7 +43,7 @@ class Loader:
         on_problem: Callable[[Problem], object] | None = None,
         progress: Callable[[int], object] | None = None,
     ) -> None:
-        self._store, self._source, self._summary = store, source, summary
+        self._given, self._source, self._summary = store, source, summary
         self._as_they_were = as_they_were
         self._on_problem, self._progress = on_problem, progress
         self._held = Holdings()
@@ -50,6 +52,10 @@ class Loader:
         self._waiting_ids: set[tuple[Scope, str]] = set()
         self._waiting = self._waiting_characters = 0
         self._late_refusals: dict[Scope, set[str]] = {}
+
+    @cached_property
+    def _store(self) -> Store:
+        return self._given() if callable(self._given) else self._given
 
     def load(self, items: Iterable[Item]) -> None:
         with closing(self._held):
@@ -69,6 +75,9 @@ class Loader:
         elif isinstance(item, Row) and item.tenant not in (None, self._source.tenant):
             self._skip("rows of other tenants")
         elif scope := self._scope_of(item):
+            if isinstance(item, ErasureRow):
+                self._add_erasure(scope, item)
+                return
             self._waiting += 1
             if isinstance(item, TombstoneRow):
                 self._tombstones.setdefault(scope, []).append(item)
@@ -85,7 +94,7 @@ class Loader:
             if draft.id is not None:
                 self._waiting_ids.add((scope, draft.id))
 
-    def _scope_of(self, row: Row | TombstoneRow) -> Scope | None:
+    def _scope_of(self, row: Row | TombstoneRow | ErasureRow) -> Scope | None:
         user = row.user or self._source.user
         try:
             if user is None:
@@ -212,6 +221,13 @@ class Loader:
                 self._store.scope(scope).delete(record_id)
             self._summary.imported -= len(refused)
             self._summary.refused += len(refused)
+
+    def _add_erasure(self, scope: Scope, row: ErasureRow) -> None:
+        try:
+            if not import_erasure(self._store, scope, row.at, dry_run=self._summary.dry_run):
+                self._skip("erasures of users who already have memory here")
+        except Unsupported:
+            self._skip("erasures, which only SQLite or PostgreSQL, opened directly, can take in")
 
     def _add_tombstones(self, scope: Scope, rows: list[TombstoneRow]) -> None:
         if Capability.TOMBSTONE_TRANSFER not in self._store.provider.capabilities:

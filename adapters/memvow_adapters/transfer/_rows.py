@@ -41,13 +41,22 @@ class TombstoneRow:
 
 
 @dataclass(frozen=True)
+class ErasureRow:
+    """When a user was last erased."""
+
+    where: str
+    at: datetime
+    user: str
+
+
+@dataclass(frozen=True)
 class Skipped:
     """Something in the source that is not a memory, or was not asked for."""
 
     reason: str
 
 
-Item = Row | TombstoneRow | Problem | Skipped
+Item = Row | TombstoneRow | ErasureRow | Problem | Skipped
 
 
 @dataclass

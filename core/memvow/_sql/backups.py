@@ -1,4 +1,4 @@
-"""Makes backups, which are SQLite files whatever the store is, and restores them."""
+"""Makes backups, which are SQLite files whatever the store is, and new stores from old."""
 
 from __future__ import annotations
 
@@ -77,12 +77,7 @@ def back_up(provider: SQLProvider, path: Path) -> None:
 def restore(backup: Path, destination: str, removals: IO[bytes], key: bytes | None) -> None:
     if not backup.is_file():
         raise NotAStore(f"there is no backup at {backup}; check the path")
-    file = sqlite_path(destination)
-    if destination in (":memory:", "sqlite://", "sqlite:///:memory:"):
-        raise InvalidInput("a store in memory would be gone at once; restore to a file")
-    # A log left by an earlier store of that name would be replayed into this one.
-    if file and Path(f"{file}-wal").exists():
-        raise InvalidInput(f"{file}-wal already exists; name a new file")
+    file = _new_file(destination)
     with staged(file or Path(tempfile.gettempdir(), "restore"), publish=bool(file)) as draft:
         _copy_file(backup, draft)
         with _file(draft, create=False) as copy:
@@ -94,9 +89,33 @@ def restore(backup: Path, destination: str, removals: IO[bytes], key: bytes | No
             if copy.erase_bytes() != "done":
                 raise Unavailable("the restored file could not be finished; free some space")
             if file is None:
-                database = database_at(destination, create=True, timeout=DEFAULT_TIMEOUT)
-                with _prepared(database, create=True):
-                    copy_rows(copy, database)
+                _copy_to_server(copy, destination)
+
+
+def clone(provider: SQLProvider, destination: str) -> dict[str, int]:
+    file = _new_file(destination)
+    if file is None:
+        return _copy_to_server(provider.database, destination)
+    with staged(file) as draft, _file(draft, create=True) as copy:
+        counts = copy_rows(provider.database, copy)
+        _fold_log(copy)
+    return counts
+
+
+def _new_file(destination: str) -> Path | None:
+    """The file that a new store would be; None for a database on a server."""
+    file = sqlite_path(destination)
+    if destination in (":memory:", "sqlite://", "sqlite:///:memory:"):
+        raise InvalidInput("a store in memory would be gone at once; name a file")
+    # A log left by an earlier store of that name would be replayed into this one.
+    if file and not file.exists() and Path(f"{file}-wal").exists():
+        raise InvalidInput(f"{file}-wal already exists; name a new file")
+    return file
+
+
+def _copy_to_server(source: Database, url: str) -> dict[str, int]:
+    with _prepared(database_at(url, create=True, timeout=DEFAULT_TIMEOUT), create=True) as database:
+        return copy_rows(source, database)
 
 
 def _copy_file(backup: Path, draft: Path) -> None:

@@ -1,13 +1,18 @@
-"""Copies every row of one database into an empty one, whichever kind each is."""
+"""Carries what one database holds to another, whichever kind each is."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
-from memvow_contracts import InvalidInput
+from memvow_contracts import Event, InvalidInput, Scope
 
+from .._search.packing import microseconds
 from .database import Database, Session
+from .provider import SQLProvider
+from .rows import ScopeKeys, ScopeRows
 
 _PAGE = 1000
 _CONTENT = "{content}"
@@ -39,10 +44,11 @@ def pages(session: Session, table: str) -> Iterator[list[Any]]:
         rows = session.all(f"{select} WHERE {past} {tail}", *rows[-1][: len(key)])
 
 
-def copy_rows(source: Database, destination: Database) -> None:
-    """One snapshot of `source` becomes one transaction of `destination`."""
+def copy_rows(source: Database, destination: Database) -> dict[str, int]:
+    """One snapshot of `source` becomes one transaction of `destination`. Counts rows by table."""
 
-    def copy(reading: Session, writing: Session) -> None:
+    def copy(reading: Session, writing: Session) -> dict[str, int]:
+        counts = dict.fromkeys(_COLUMNS, 0)
         if writing.one("SELECT 1 FROM {meta} LIMIT 1"):
             raise InvalidInput(f"{destination} already holds a store; name a new one")
         for table, (_, others) in _COLUMNS.items():
@@ -52,5 +58,25 @@ def copy_rows(source: Database, destination: Database) -> None:
                     rows = [(*row[:-1], row[-1] and next(stowed)) for row in rows]
                 marks = ", ".join("?" * len(rows[0]))
                 writing.run_many(f"INSERT INTO {{{table}}} VALUES ({marks})", rows)
+                counts[table] += len(rows)
+        return counts
 
-    source.snapshot(lambda reading: destination.write(lambda writing: copy(reading, writing)))
+    return source.snapshot(lambda reading: destination.write(partial(copy, reading)))
+
+
+def import_erasure(provider: SQLProvider, scope: Scope, at: datetime, dry_run: bool) -> bool:
+    # A moment in the future would refuse all that is said until then.
+    at = min(at.astimezone(UTC), datetime.now(UTC))
+
+    def erase(session: Session) -> bool:
+        rows = ScopeRows(session, ScopeKeys(provider.key, scope))
+        head = rows.head(lock=not dry_run)
+        if head.erased_at is not None and head.erased_at >= microseconds(at):
+            return True
+        # A scope has a name once it has stored something, which an import must not destroy.
+        if not (head.named or dry_run):
+            rows.clear()
+            rows.commit(head, [Event.after(head.sequence, head.hash, type="erase", at=at)])
+        return not head.named
+
+    return provider.database.snapshot(erase) if dry_run else provider.database.write(erase)

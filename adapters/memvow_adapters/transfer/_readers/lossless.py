@@ -6,19 +6,16 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from datetime import datetime
 from typing import Any
 
 from memvow_contracts import Draft, InvalidInput, NewerFormat, Record, Scope, Tombstone, from_json
 
 from .._json_stream import Parsed, json_lines, json_rows
 from .._lines import FORMAT, VERSION
-from .._rows import Item, Problem, Row, Source, TombstoneRow, as_object, attempt
+from .._rows import ErasureRow, Item, Problem, Row, Source, TombstoneRow, as_object, attempt
 from .._text import open_text
 
-ERASURES_STAY = (
-    "The moments of earlier erasures are not carried, so this store accepts what predates them; "
-    "backup and restore do carry them."
-)
 _KEPT = tuple(field.name for field in fields(Record) if field.name != "scope")
 
 
@@ -55,14 +52,11 @@ def restore(source: Source, lines: Iterator[Parsed]) -> Iterator[Item]:
             promised = data.get("counts")
         elif kind == "header":
             raise InvalidInput(f"{where} starts a second export; import each file on its own")
-        elif kind == "event":
-            if isinstance(data.get("event"), dict) and data["event"].get("type") == "erase":
-                source.note(ERASURES_STAY)
-        else:
+        elif kind != "event":
             yield attempt(where, _convert, data, header, renamed)
     if not isinstance(promised, dict):
         yield Problem("the end", "the export is cut short; export again")
-    elif any(promised.get(kind) != seen[kind] for kind in ("record", "tombstone")):
+    elif any(promised.get(kind, 0) != seen[kind] for kind in ("erasure", "record", "tombstone")):
         yield Problem("the end", "the export does not hold the lines that it was written with")
 
 
@@ -87,8 +81,11 @@ def _convert(where: str, data: Any, header: dict[str, Any], renamed: str | None)
         record = from_json(Record, line)
         draft = Draft(**{name: getattr(record, name) for name in _KEPT}, trim=True)
         return Row(where, draft, _owner(record.scope, header, renamed))
+    if kind == "erasure":
+        owner = _owner(from_json(Scope, line.get("scope")), header, renamed)
+        return ErasureRow(where, from_json(datetime, line.get("at")), owner)
     if kind != "tombstone":
-        raise InvalidInput("type must be record, tombstone or event")
+        raise InvalidInput("type must be erasure, tombstone, record or event")
     try:
         key = bytes.fromhex(line.pop("key", None))
     except (TypeError, ValueError):

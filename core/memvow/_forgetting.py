@@ -1,9 +1,12 @@
-"""Widens a forget to the sentences behind an extracted fact, which could be extracted afresh."""
+"""Fits a forget to extracted facts, which a provider does not know from other records.
+
+A fact takes with it the sentences behind it, from which it could be extracted afresh. It outlasts
+a source, if another source said it too.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -50,8 +53,7 @@ def forget(
     dry_run: bool,
     operation: Operation | None,
 ) -> Receipt:
-    by_source = isinstance(target, Selector) and target.criteria == {"source"}
-    if by_source or not (quotes := all_quotes(memory)):
+    if not (quotes := all_quotes(memory)):
         return forget_as_given(
             memory, target, expected_version, dry_run=dry_run, operation=operation
         )
@@ -62,6 +64,9 @@ def forget(
             return trial
     if isinstance(target, str):
         return _forget_text(memory, target, quotes, dry_run, operation)
+    if target.source and target.criteria == {"source"}:
+        moved = list(_reanchored(memory, target.source, quotes))
+        return _forget_after(memory, moved, target, dry_run, operation)
     statuses = ALL_STATUSES if target.statuses is None else target.statuses
     records = list(memory.records(replace(target, statuses=statuses, include_expired=True)))
     matcher = matcher_for(memory, [(each.text, each.value) for each in records])
@@ -83,25 +88,51 @@ def _forget_text(
     fact, target = going[0], _by_id(*going, *_behind(facts, quotes))
     if value_digests(_KEY, fact.text, fact.value) == value_digests(_KEY, text):
         return forget_as_given(memory, target, dry_run=dry_run, operation=operation)
-    if dry_run:
-        return _joined(*(forget_as_given(memory, each, dry_run=True) for each in (target, text)))
     # A provider forgets a text or records, not both. So that one step and one receipt cover it
     # all, the fact is first cut down to the text.
-    memory.store.gateway.write(memory.scope, [fact.revised(text=text, value=None)])
-    receipt = forget_as_given(memory, target, operation=operation)
-    forget_as_given(memory, text)  # Does nothing, unless another client changed the fact meanwhile.
+    cut = replace(fact, text=text, value=None)
+    receipt = _forget_after(memory, [cut], target, dry_run, operation)
+    if not dry_run:
+        forget_as_given(memory, text)  # Does nothing, unless the fact had changed meanwhile.
     return receipt
 
 
-def _joined(first: Receipt, second: Receipt) -> Receipt:
-    """The plan of two forgets as one."""
-    removed = dict.fromkeys(first.removed + second.removed)
-    trimmed = [id for id in dict.fromkeys(first.trimmed + second.trimmed) if id not in removed]
-    counts = Counter(first.counts)
-    counts.update(
-        copies=len(removed) - len(first.removed), trimmed=len(trimmed) - len(first.trimmed)
-    )
-    return replace(first, removed=tuple(removed), trimmed=tuple(trimmed), counts=dict(+counts))
+def _reanchored(memory: Memory, source: str, quotes: list[Record]) -> Iterator[Record]:
+    """The facts first drawn from this source alone, as derived from a message that repeats them."""
+    held = {each.id: each for each in memory.records(_ALL_HELD)}
+    going = {id for id, each in held.items() if each.sources == (source,)}
+    repeats: dict[str, list[Record]] = {}
+    for quote in quotes:
+        if all(id in held and id not in going for id in quote.derived_from):
+            repeats.setdefault(supported(quote), []).append(quote)
+    for id, repeated in repeats.items():
+        if id in held and id not in going and going.intersection(held[id].derived_from):
+            message = repeated[0].derived_from
+            own = (each.id for each in repeated if each.derived_from == message)
+            yield replace(held[id], derived_from=(*message, *own))
+
+
+def _forget_after(
+    memory: Memory,
+    edited: list[Record],
+    target: Selector,
+    dry_run: bool,
+    operation: Operation | None,
+) -> Receipt:
+    """Store the edits and then forget. A dry run plans as if they were stored."""
+    if edited and not dry_run:
+        memory.store.gateway.write(memory.scope, [each.revised() for each in edited])
+    receipt = forget_as_given(memory, target, dry_run=dry_run, operation=operation)
+    if not (edited and dry_run):
+        return receipt
+    from . import kit  # It loads numpy, which `import memvow` does not wait for.
+
+    records = {each.id: each for each in (*memory.records(_ALL_HELD), *edited)}.values()
+    state = kit.ScopeState(memory.scope, kit.Guard())
+    plan = kit.plan_forget(
+        state, target, lambda where: filter(where.addresses, records), _KEY, dry_run=True
+    ).receipt
+    return replace(receipt, removed=plan.removed, trimmed=plan.trimmed, counts=plan.counts)
 
 
 def _facts_stating(memory: Memory, matcher: ValueMatcher, quotes: list[Record]) -> list[Record]:

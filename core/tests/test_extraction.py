@@ -241,6 +241,26 @@ def test_a_repeat_corroborates(ann):
     assert ann.conflicts() == []
 
 
+@pytest.mark.parametrize("order", [("chat:1", "chat:2"), ("chat:2", "chat:1")])
+def test_a_repeated_fact_goes_with_the_last_of_its_sources(ann, order):
+    said = {"chat:1": "I am settled in Oslo.", "chat:2": "Still in Oslo."}
+    for source, message in said.items():
+        (fact,) = saying(home("Oslo")).extract(ann, message, source=source).facts
+    before = held_anywhere(ann)
+    plan = ann.forget(source=order[0], dry_run=True)
+    assert held_anywhere(ann) == before
+
+    receipt = ann.forget(source=order[0])
+
+    assert (plan.removed, plan.trimmed) == (receipt.removed, (fact.id,))
+    assert plan.counts == receipt.counts
+    assert ann.get(fact.id).sources == order[1:]
+    assert [each.quote for each in ann.why(fact.id)] == [said[order[1]]]
+    assert said[order[0]].lower() not in held_anywhere(ann)
+    ann.forget(source=order[1])
+    assert list(ann.records(ALL)) == []
+
+
 @pytest.mark.parametrize("replay", [{}, {"source": "chat:2"}])
 def test_a_replay_does_not_bring_back_a_corrected_fact(ann, replay):
     extractor = saying(home("Oslo"), KIWI)

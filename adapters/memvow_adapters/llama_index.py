@@ -7,14 +7,13 @@ from typing import Any
 
 from memvow import Draft, InvalidScope, Memory, Scope, Store, strip_context
 from memvow_adapters._support import (
+    Binding,
     MemoryTools,
     ScopeSource,
     check_counts,
-    check_scope,
-    check_store,
+    described,
     extra,
     redrawn,
-    resolve_memory,
 )
 from memvow_contracts import Actor
 
@@ -43,15 +42,12 @@ class MemvowMemoryBlock(BaseMemoryBlock[str]):
     roles: tuple[MessageRole, ...] = (MessageRole.USER,)
     """Whose messages are kept. A reply can repeat a memory, and so outlive its deletion."""
 
-    _store: Store = PrivateAttr()
-    _scope: ScopeSource[str] = PrivateAttr()
+    _binding: Binding[str] = PrivateAttr()
 
     def __init__(self, store: Store, scope: ScopeSource[str], **fields: Any) -> None:
-        check_store(store)
-        check_scope(scope, "a session id")
         check_counts(budget=fields.get("budget", 0))
         super().__init__(**fields)
-        self._store, self._scope = store, scope
+        self._binding = Binding(store, scope, "a session id")
 
     def tools(self) -> list[FunctionTool]:
         """`remember`, `recall` and `forget`, for an agent. They act for the run's session."""
@@ -71,12 +67,8 @@ class MemvowMemoryBlock(BaseMemoryBlock[str]):
             return result
 
         return [
-            FunctionTool.from_defaults(
-                async_fn=verb,
-                name=verb.__name__,
-                description=MemoryTools.description(verb.__name__),
-            )
-            for verb in (remember, recall, forget)
+            FunctionTool.from_defaults(async_fn=tool, name=tool.__name__, description=tool.__doc__)
+            for tool in described(remember, recall, forget)
         ]
 
     async def _aget(self, messages: list[ChatMessage] | None = None, **block_kwargs: Any) -> str:
@@ -108,12 +100,12 @@ class MemvowMemoryBlock(BaseMemoryBlock[str]):
         return self._memory(getattr(chat_memory, "session_id", None))
 
     def _memory(self, session_id: str | None) -> Memory:
-        if session_id is None and not isinstance(self._scope, Scope):
+        if session_id is None and not isinstance(self._binding.scope, Scope):
             raise InvalidScope(
                 "the scope comes from the session id, and there is none; run the agent with "
                 "memory=Memory.from_defaults(session_id=...)"
             )
-        return resolve_memory(self._store, self._scope, session_id or "")
+        return self._binding.memory(session_id)
 
 
 def _screen(memory: Memory, messages: Sequence[ChatMessage]) -> None:

@@ -1,6 +1,5 @@
 """One user's memory as a Model Context Protocol server on standard input and output."""
 
-import asyncio
 import functools
 import importlib
 import inspect
@@ -9,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from memvow import Memory, MemvowError, NotFound, Refused
-from memvow_adapters._support import NO_MATCH, MemoryTools, extra
+from memvow_adapters._support import NO_MATCH, MemoryTools, extra, off_the_loop
 
 with extra("mcp"):
     from mcp.types import ToolAnnotations
@@ -39,7 +38,7 @@ def serve(memory: Memory) -> None:
         (tools.forget, _REPLACES),
     ):
         server.add_tool(
-            _off_the_loop(tool, tool_error),
+            off_the_loop(_reporting(tool, tool_error)),
             description=inspect.getdoc(tool),
             annotations=ToolAnnotations.model_validate({**hints, "openWorldHint": False}),
             structured_output=False,
@@ -79,11 +78,11 @@ def _sdk() -> tuple[Any, type[Exception]]:
     return getattr(package, name), errors.ToolError
 
 
-def _off_the_loop(tool: Callable[..., str], tool_error: type[Exception]) -> Callable[..., Any]:
+def _reporting(tool: Callable[..., str], tool_error: type[Exception]) -> Callable[..., str]:
     @functools.wraps(tool)
-    async def call(**arguments: Any) -> str:
+    def call(**arguments: Any) -> str:
         try:
-            return await asyncio.to_thread(tool, **arguments)
+            return tool(**arguments)
         except MemvowError as error:
             raise tool_error(f"{type(error).__name__}: {error}") from error
 

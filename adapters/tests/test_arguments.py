@@ -9,7 +9,7 @@ from contextvars import ContextVar
 import pytest
 
 from memvow import InvalidInput, InvalidScope
-from memvow_adapters._support import resolve_memory
+from memvow_adapters._support import Binding
 
 SCOPED = [
     "agent_framework.MemvowContextProvider",
@@ -71,7 +71,7 @@ def test_adk_rejects_a_memory_in_place_of_its_store_or_service(name, ann):
         load(f"adk.{name}")(ann)
 
 
-@pytest.mark.parametrize("name", ["autogen.MemvowMemory", "anthropic.MemvowMemoryTool"])
+@pytest.mark.parametrize("name", ["anthropic.AsyncMemvowMemoryTool", "anthropic.MemvowMemoryTool"])
 def test_a_host_without_a_run_context_says_so(name, store, ann):
     load(name)(store, scope=ContextVar("scope").get)
     with pytest.raises(InvalidScope, match="takes no argument"):
@@ -85,8 +85,8 @@ def test_crewai_does_not_ignore_an_unknown_option(store, ann):
 
 
 def test_a_scope_function_may_leave_the_run_out(store, ann, bob):
-    assert resolve_memory(store, lambda: ann.scope, bob.scope).scope == ann.scope
-    assert resolve_memory(store, lambda run: run, bob.scope).scope == bob.scope
+    assert Binding(store, lambda: ann.scope, "the run").memory(bob.scope).scope == ann.scope
+    assert Binding(store, lambda run: run, "the run").memory(bob.scope).scope == bob.scope
 
 
 def test_each_driver_names_its_extra_when_its_host_is_missing():

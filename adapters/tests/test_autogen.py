@@ -282,3 +282,15 @@ async def test_every_call_is_off_the_event_loop_and_fails_loudly(store, memory, 
         with pytest.raises(memvow.Unavailable):
             await call
     assert threading.current_thread() not in threads
+
+
+async def test_a_scope_function_may_tell_agents_apart_by_their_context(store, ann, bob, agent, say):
+    owners = {UnboundedChatCompletionContext(): user.scope for user in (ann, bob)}
+    memory = MemvowMemory(store, scope=lambda context: owners[context])
+    hers, his = (agent(memory, model_context=context) for context in owners)
+    await say(hers, "Note this.", ToolCall("remember", {"text": KIWI}))
+    assert (texts(ann), texts(bob)) == ([KIWI], [])
+    assert KIWI in (await say(hers, ASK))[0]
+    assert KIWI not in (await say(his, ASK))[0]
+    with pytest.raises(memvow.InvalidScope):
+        await memory.query("kiwi")

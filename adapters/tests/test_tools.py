@@ -3,7 +3,7 @@ import inspect
 import pytest
 
 import memvow
-from memvow_adapters._support import MemoryTools, extra, resolve_memory, tool_functions
+from memvow_adapters._support import Binding, MemoryTools, extra, tool_functions
 
 
 def test_a_model_is_told_of_a_refusal_and_the_rest_is_kept(ann):
@@ -44,7 +44,7 @@ def test_no_tool_takes_a_scope_an_actor_or_a_status(ann):
 @pytest.mark.parametrize("scope", [None, "ann", lambda run: None, lambda run: run["user"]])
 def test_an_unresolved_scope_is_an_error(store, scope):
     with pytest.raises(memvow.InvalidScope):
-        resolve_memory(store, scope, {})
+        Binding(store, scope, "the run").memory({})
 
 
 def test_a_missing_host_names_its_extra():

@@ -3,33 +3,33 @@
 from .extras import extra
 from .notices import REFUSED, notice
 from .scoping import (
+    Binding,
     OnDelete,
     ScopeSource,
     check_counts,
     check_on_delete,
-    check_scope,
     check_store,
     remove,
-    resolve_memory,
 )
 from .screening import NO_MATCH, redrawn
-from .tools import TOOL_NAMES, MemoryTools, tool_functions
+from .tools import TOOL_NAMES, MemoryTools, described, off_the_loop, tool_functions
 
 __all__ = [
     "NO_MATCH",
     "REFUSED",
     "TOOL_NAMES",
+    "Binding",
     "MemoryTools",
     "OnDelete",
     "ScopeSource",
     "check_counts",
     "check_on_delete",
-    "check_scope",
     "check_store",
+    "described",
     "extra",
     "notice",
+    "off_the_loop",
     "redrawn",
     "remove",
-    "resolve_memory",
     "tool_functions",
 ]

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import inspect
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from memvow import Draft, InvalidInput, LimitExceeded, Memory, Selector
 
 from .notices import notice
 from .screening import NO_MATCH
+
+T = TypeVar("T")
 
 TOOL_NAMES = ("remember", "recall", "forget")
 
@@ -76,19 +79,33 @@ class MemoryTools:
         return "Forgotten."
 
 
-def tool_functions(get_memory: Callable[[], Memory]) -> list[Callable[..., Awaitable[str]]]:
-    """The tools as plain async functions, for hosts that build a tool from a signature."""
+def tool_functions(get_memory: Callable[[], Memory]) -> list[Callable[..., str]]:
+    """The tools as plain functions, for hosts that build a tool from a signature."""
 
-    async def remember(text: str, label: str = "") -> str:
-        return await asyncio.to_thread(MemoryTools(get_memory()).remember, text, label)
+    def remember(text: str, label: str = "") -> str:
+        return MemoryTools(get_memory()).remember(text, label)
 
-    async def recall(query: str) -> str:
-        return await asyncio.to_thread(MemoryTools(get_memory()).recall, query)
+    def recall(query: str) -> str:
+        return MemoryTools(get_memory()).recall(query)
 
-    async def forget(id: str) -> str:
-        return await asyncio.to_thread(MemoryTools(get_memory()).forget, id)
+    def forget(id: str) -> str:
+        return MemoryTools(get_memory()).forget(id)
 
-    functions: list[Callable[..., Awaitable[str]]] = [remember, recall, forget]
-    for function in functions:
-        function.__doc__ = MemoryTools.description(function.__name__)
-    return functions
+    return described(remember, recall, forget)
+
+
+def described(*tools: Callable[..., T]) -> list[Callable[..., T]]:
+    """`tools`, each with its namesake's description for a docstring."""
+    for tool in tools:
+        tool.__doc__ = MemoryTools.description(tool.__name__)
+    return list(tools)
+
+
+def off_the_loop(tool: Callable[..., str]) -> Callable[..., Awaitable[str]]:
+    """`tool`, with the same name and signature, run in a worker thread."""
+
+    @functools.wraps(tool)
+    async def call(*args: Any, **kwargs: Any) -> str:
+        return await asyncio.to_thread(tool, *args, **kwargs)
+
+    return call

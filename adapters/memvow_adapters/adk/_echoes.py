@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 
-from memvow import Memory
+from memvow import Memory, query_of
 
 _CANDIDATES = 10
-_QUERY_CHARACTERS = 20_000
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[\n\u3002\uff01\uff1f])")
 # A number, a word of three letters or more, or one character of a script without spaces.
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|\d+|[^\W\d\u3040-\u30ff\u4e00-\u9fff]{3,}")
@@ -18,7 +17,7 @@ _NEGATION = re.compile(r"\b(?:no|not|never)\b|n['\u2019]t\b", re.IGNORECASE)
 
 def without_echoes(memory: Memory, reply: str, prompt_id: str | None) -> tuple[str, list[str]]:
     """`reply` less the sentences that only repeat a memory, and the ids that the rest quote."""
-    hits = memory.recall(reply[:_QUERY_CHARACTERS], _CANDIDATES)
+    hits = memory.recall(query_of(reply), _CANDIDATES)
     known = [
         (hit.record.id, words, _is_negated(sentence))
         for hit in hits

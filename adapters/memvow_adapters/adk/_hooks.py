@@ -15,7 +15,7 @@ from google.adk.tools.tool_context import ToolContext
 from google.genai import types
 
 from memvow import InvalidInput, Memory
-from memvow_adapters._support import MemoryTools, check_counts
+from memvow_adapters._support import MemoryTools, check_counts, described
 
 from ._entries import spoken_text
 from ._screen import screened
@@ -50,10 +50,7 @@ class MemvowToolset(BaseToolset):
             tools = MemoryTools(_memory(service, tool_context))
             return await asyncio.to_thread(tools.forget, id)
 
-        self._tools: list[BaseTool] = []
-        for function in (remember, recall, forget):
-            function.__doc__ = MemoryTools.description(function.__name__)
-            self._tools.append(FunctionTool(function))
+        self._tools = [FunctionTool(tool) for tool in described(remember, recall, forget)]
 
     async def get_tools(self, readonly_context: ReadonlyContext | None = None) -> list[BaseTool]:
         """The three tools."""

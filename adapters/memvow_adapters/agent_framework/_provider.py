@@ -15,11 +15,10 @@ from agent_framework import (
 
 from memvow import Draft, Store, strip_context
 from memvow_adapters._support import (
+    Binding,
     ScopeSource,
     check_counts,
-    check_scope,
-    check_store,
-    resolve_memory,
+    off_the_loop,
     tool_functions,
 )
 
@@ -50,12 +49,9 @@ class MemvowContextProvider(ContextProvider):
         budget: int = 1000,
         source_id: str = "memvow",
     ) -> None:
-        check_store(store)
-        check_scope(scope, "the run's session")
+        self._binding = Binding(store, scope, "the run's session")
         check_counts(k=k, budget=budget)
         super().__init__(source_id)
-        self._store = store
-        self._scope = scope
         self._tools = tools
         self._capture = capture
         self._k = k
@@ -70,7 +66,7 @@ class MemvowContextProvider(ContextProvider):
         state: dict[str, Any],
     ) -> None:
         """Add the memories that fit the input, the tools, and the screen for each model call."""
-        memory = resolve_memory(self._store, self._scope, session)
+        memory = self._binding.memory(session)
         query = "\n".join(_said(context))
         block = (await memory.aio.context(query, budget=self._budget, k=self._k)).text
         message = injection(self.source_id, block)
@@ -78,7 +74,7 @@ class MemvowContextProvider(ContextProvider):
             context.extend_messages(self, [message])
         context.extend_middleware(self.source_id, Screen(memory, self.source_id, message))
         if self._tools:
-            functions = tool_functions(lambda: memory)
+            functions = map(off_the_loop, tool_functions(lambda: memory))
             context.extend_tools(self.source_id, [tool(function) for function in functions])
 
     async def after_run(
@@ -91,7 +87,7 @@ class MemvowContextProvider(ContextProvider):
     ) -> None:
         """With `capture`, store what the user said, without any part that was forgotten."""
         if self._capture and (texts := _said(context)):
-            await resolve_memory(self._store, self._scope, session).aio.remember_many(
+            await self._binding.memory(session).aio.remember_many(
                 [Draft(text, kind="message", trim=True) for text in texts],
                 source=f"agent-framework:{session.session_id}",
             )

@@ -17,16 +17,14 @@ from anthropic.types.beta import BetaMemoryTool20250818RenameCommand as Rename
 from anthropic.types.beta import BetaMemoryTool20250818StrReplaceCommand as StrReplace
 from anthropic.types.beta import BetaMemoryTool20250818ViewCommand as View
 
-from memvow import EVERYTHING, InvalidInput, Memory, Scope, Store
+from memvow import EVERYTHING, InvalidInput, Scope, Store
 from memvow_adapters._support import (
-    MemoryTools,
+    Binding,
     OnDelete,
     check_counts,
     check_on_delete,
-    check_scope,
-    check_store,
+    off_the_loop,
     remove,
-    resolve_memory,
     tool_functions,
 )
 
@@ -49,36 +47,20 @@ class MemvowMemoryTool(BetaAbstractMemoryTool):
         on_delete: OnDelete = "delete",
         cache_control: BetaCacheControlEphemeralParam | None = None,
     ) -> None:
-        check_store(store)
-        check_scope(scope, None)
+        self._binding = Binding[None](store, scope, None)
         check_on_delete(on_delete)
         super().__init__(cache_control=cache_control)
-        self._store = store
-        self._scope = scope
         self._on_delete: OnDelete = on_delete
 
     def middleware(self, *, budget: int = 1000) -> Middleware:
         """For `client.with_middleware`: keeps removed memories out of earlier tool results, and
         puts up to `budget` tokens of relevant ones before the user's latest message."""
         check_counts(budget=budget)
-        return MemoryMiddleware(self._memory, budget)
+        return MemoryMiddleware(self._binding.memory, budget)
 
     def tools(self) -> list[BetaFunctionTool[Any]]:
         """`remember`, `recall` and `forget`, to offer beside this tool or in its place."""
-
-        def remember(text: str, label: str = "") -> str:
-            return MemoryTools(self._memory()).remember(text, label)
-
-        def recall(query: str) -> str:
-            return MemoryTools(self._memory()).recall(query)
-
-        def forget(id: str) -> str:
-            return MemoryTools(self._memory()).forget(id)
-
-        return [
-            beta_tool(tool, description=MemoryTools.description(tool.__name__))
-            for tool in (remember, recall, forget)
-        ]
+        return [beta_tool(tool) for tool in tool_functions(self._binding.memory)]
 
     def view(self, command: View) -> str:
         """Show a file with line numbers, or list a directory."""
@@ -106,15 +88,11 @@ class MemvowMemoryTool(BetaAbstractMemoryTool):
 
     def clear_all_memory(self) -> str:
         """Remove every memory of the scope, other hosts' included. No model can call this."""
-        remove(self._memory(), EVERYTHING, self._on_delete)
+        remove(self._binding.memory(), EVERYTHING, self._on_delete)
         return "All memory cleared"
 
-    def _memory(self) -> Memory:
-        scope = self._scope
-        return resolve_memory(self._store, (lambda _: scope()) if callable(scope) else scope, None)
-
     def _run(self, command: Callable[..., str], *arguments: object) -> str:
-        directory = Directory(self._memory(), self._on_delete)
+        directory = Directory(self._binding.memory(), self._on_delete)
         try:
             return command(directory, *arguments)
         except InvalidInput as error:
@@ -141,7 +119,8 @@ class AsyncMemvowMemoryTool(BetaAsyncAbstractMemoryTool):
 
     def tools(self) -> list[BetaAsyncFunctionTool[Any]]:
         """`remember`, `recall` and `forget`, to offer beside this tool or in its place."""
-        return [beta_async_tool(tool) for tool in tool_functions(self._tool._memory)]
+        functions = tool_functions(self._tool._binding.memory)
+        return [beta_async_tool(off_the_loop(function)) for function in functions]
 
     async def view(self, command: View) -> str:
         """Show a file with line numbers, or list a directory."""

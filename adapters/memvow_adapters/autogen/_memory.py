@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from autogen_core import CancellationToken, Component
@@ -11,16 +11,15 @@ from autogen_core.memory import Memory as AutoGenMemory
 from autogen_core.memory import MemoryContent, MemoryQueryResult, UpdateContextResult
 from autogen_core.model_context import ChatCompletionContext
 
-from memvow import EVERYTHING, InvalidInput, Memory, Receipt, Scope, Selector, Store, Unsupported
+from memvow import EVERYTHING, InvalidInput, Receipt, Scope, Selector, Store, Unsupported
 from memvow_adapters._support import (
     TOOL_NAMES,
+    Binding,
     OnDelete,
+    ScopeSource,
     check_counts,
     check_on_delete,
-    check_scope,
-    check_store,
     remove,
-    resolve_memory,
 )
 
 from ._config import MemoryConfig
@@ -38,8 +37,9 @@ class MemvowMemory(AutoGenMemory, Component[MemoryConfig]):
 
     Args:
         store: The open store. It stays the caller's to close.
-        scope: A `Scope`, or a function that gives the present one. AutoGen has no run context,
-            so the function takes no argument: a `ContextVar`'s `get` suits.
+        scope: A `Scope`, or a function that gives the present one, such as a `ContextVar`'s
+            `get`. If it takes an argument, that is the agent's model context, or None outside
+            a turn.
         name: Tells this memory from another `MemvowMemory` of the same agent.
         k: The most memories that a turn or a query gets.
         budget: The most tokens to inject in a turn; 0 injects none.
@@ -52,21 +52,18 @@ class MemvowMemory(AutoGenMemory, Component[MemoryConfig]):
     def __init__(
         self,
         store: Store,
-        scope: Scope | Callable[[], Scope],
+        scope: ScopeSource[ChatCompletionContext],
         *,
         name: str | None = None,
         k: int = 10,
         budget: int = 1000,
         on_delete: OnDelete = "delete",
     ) -> None:
-        check_store(store)
-        check_scope(scope, None)
+        self._binding = Binding(store, scope, "the agent's model context")
         check_counts(k=k, budget=budget)
         check_on_delete(on_delete)
         if name is not None and not (name.isascii() and name.isidentifier()):
             raise InvalidInput("name must be a plain identifier: models get it as a speaker's name")
-        self._store = store
-        self._scope = scope
         self._name = name
         self._source = f"{SOURCE_PREFIX}_{name}" if name else SOURCE_PREFIX
         self._k = k
@@ -82,7 +79,7 @@ class MemvowMemory(AutoGenMemory, Component[MemoryConfig]):
 
     async def update_context(self, model_context: ChatCompletionContext) -> UpdateContextResult:
         """Replace the last turn's memories with this one's, and redraw earlier tool results."""
-        memory = self._memory()
+        memory = self._binding.memory(model_context)
         transcript = await Transcript.read(model_context, self._source)
         transcript.withdraw()
         await transcript.screen(memory)
@@ -109,7 +106,7 @@ class MemvowMemory(AutoGenMemory, Component[MemoryConfig]):
                 f"query takes k and where, not {', '.join(sorted(kwargs))}; "
                 "the user is set by the memory's scope"
             )
-        memory = self._memory()
+        memory = self._binding.memory()
         text = query if isinstance(query, str) else to_draft(query).text
         if not text:
             records = await _cancellable(memory.aio.records(where), cancellation_token)
@@ -125,37 +122,35 @@ class MemvowMemory(AutoGenMemory, Component[MemoryConfig]):
     ) -> None:
         """Store text or JSON, without any part that was forgotten."""
         await _cancellable(
-            self._memory().aio.remember_many([to_draft(content)]), cancellation_token
+            self._binding.memory().aio.remember_many([to_draft(content)]), cancellation_token
         )
 
     async def delete(self, id: str) -> Receipt:
         """Remove the memory that has this `id` in its metadata, as `on_delete` says."""
-        return await asyncio.to_thread(remove, self._memory(), Selector(ids=[id]), self._on_delete)
+        return await asyncio.to_thread(
+            remove, self._binding.memory(), Selector(ids=[id]), self._on_delete
+        )
 
     async def forget(self, id: str) -> Receipt:
         """Remove a memory, and refuse its value from then on, in every framework."""
-        return await self._memory().aio.forget(id)
+        return await self._binding.memory().aio.forget(id)
 
     async def clear(self) -> None:
         """Remove all of this user's memories, whichever framework stored them."""
-        await asyncio.to_thread(remove, self._memory(), EVERYTHING, self._on_delete)
+        await asyncio.to_thread(remove, self._binding.memory(), EVERYTHING, self._on_delete)
 
     async def close(self) -> None:
         """Close the store, if `load_component` opened it."""
         if self._owns_store:
-            await asyncio.to_thread(self._store.close)
-
-    def _memory(self) -> Memory:
-        scope = self._scope
-        return resolve_memory(self._store, (lambda _: scope()) if callable(scope) else scope, None)
+            await asyncio.to_thread(self._binding.store.close)
 
     def _to_config(self) -> MemoryConfig:
-        if not isinstance(self._scope, Scope):
+        if not isinstance(scope := self._binding.scope, Scope):
             raise Unsupported("a function cannot go into a config; bind the memory to a Scope")
         return MemoryConfig(
-            tenant=self._scope.tenant,
-            user=self._scope.user,
-            store=self._store.location,
+            tenant=scope.tenant,
+            user=scope.user,
+            store=self._binding.store.location,
             name=self._name,
             k=self._k,
             budget=self._budget,

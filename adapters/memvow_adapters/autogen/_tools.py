@@ -13,7 +13,7 @@ from memvow_adapters._support import MemoryTools
 
 from ._config import ToolConfig
 from ._memory import MemvowMemory
-from ._transcript import screen_turn
+from ._transcript import screen_turn, turn_context
 
 
 class _Remember(BaseModel):
@@ -48,7 +48,7 @@ class MemvowTool(BaseTool[BaseModel, Any], Component[ToolConfig]):
 
     async def run(self, args: BaseModel, cancellation_token: CancellationToken) -> str:
         """Carry out the model's call."""
-        memory = self._owner._memory()
+        memory = self._owner._binding.memory(turn_context())
         verb = getattr(MemoryTools(memory), self.name)
         result: str = await asyncio.to_thread(verb, **args.model_dump())
         if self.name == "forget":

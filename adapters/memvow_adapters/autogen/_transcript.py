@@ -86,10 +86,15 @@ def begin_turn(context: ChatCompletionContext) -> None:
     _turn.set((weakref.ref(context), asyncio.Lock()))
 
 
+def turn_context() -> ChatCompletionContext | None:
+    """The model context of the turn that a tool runs in."""
+    return turn[0]() if (turn := _turn.get(None)) else None
+
+
 async def screen_turn(memory: Memory, source: str) -> None:
     """Screen the running turn's context: AutoGen asks its memory only once a turn."""
-    if (turn := _turn.get(None)) and (context := turn[0]()):
-        async with turn[1]:
+    if context := turn_context():
+        async with _turn.get()[1]:
             transcript = await Transcript.read(context, source)
             await transcript.screen(memory)
             await transcript.write()

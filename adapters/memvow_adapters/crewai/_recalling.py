@@ -8,13 +8,12 @@ from functools import partial
 
 from crewai.memory.types import MemoryConfig, MemoryMatch, compute_composite_score
 
-from memvow import Context, Memory, Record, strip_context
+from memvow import Context, Memory, Record, query_of
 
 from . import _run
 from ._records import in_categories, to_crewai, under, visible_to
 
 _TOKENS_A_MATCH = 1000
-_QUERY_CHARACTERS = 20_000
 
 
 class _FencedMatch(MemoryMatch):
@@ -53,7 +52,7 @@ def search(
         return found
 
     # An agent's query is its whole history, which holds the memories injected before.
-    query = strip_context(query)[-_QUERY_CHARACTERS:].encode(errors="replace").decode()
+    query = query_of(query)
     where = under(scope)
     hits = memory.recall(query, limit, where=where, accept=accept) if limit else []
     matches = sorted((match(h.record, h.score) for h in hits), key=lambda m: -m.score)

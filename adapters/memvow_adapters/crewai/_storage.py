@@ -14,7 +14,7 @@ from crewai.memory.types import MemoryRecord, ScopeInfo
 from crewai.memory.utils import join_scope_paths
 
 from memvow import ALL_STATUSES, InvalidInput, Memory, Record, Selector, Store
-from memvow_adapters._support import ScopeSource, check_scope, check_store, resolve_memory
+from memvow_adapters._support import Binding, ScopeSource
 
 from . import _run
 from ._records import (
@@ -39,17 +39,14 @@ class MemvowStorage:
     """
 
     def __init__(self, store: Store, scope: ScopeSource[_run.Inputs]) -> None:
-        check_store(store)
-        check_scope(scope, "the crew's inputs")
-        self._store = store
-        self._scope = scope
+        self._binding = Binding(store, scope, "the crew's inputs")
         _run.follow_kickoffs()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> MemvowStorage:
         return self
 
     def _memory(self) -> Memory:
-        return resolve_memory(self._store, self._scope, _run.inputs())
+        return self._binding.memory(_run.inputs())
 
     def _records(self, where: Selector) -> Iterator[Record]:
         return (record for record in self._memory().records(where) if record.text)

@@ -9,15 +9,20 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import StructuredTool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from memvow import Memory, Store
-from memvow_adapters._support import MemoryTools, ScopeSource, check_counts, check_store, notice
+from memvow import Store
+from memvow_adapters._support import (
+    ScopeSource,
+    check_counts,
+    notice,
+    tool_functions,
+)
 
 from . import _tool_call as tool_call
-from ._scopes import check_scope_source, run_memory
+from ._scopes import bind
 from ._screening import screen
 
 _LANGMEM_WRITE_TOOL = "manage_memory"
@@ -47,11 +52,11 @@ class MemvowMiddleware(AgentMiddleware[Any, Any]):
         budget: int = 1000,
         tools: bool = True,
     ) -> None:
-        check_store(store)
-        check_scope_source(scope)
         check_counts(budget=budget)
-        self._store, self._scope, self._budget = store, scope, budget
-        self.tools = _tools(self._memory) if tools else []
+        self._memory, self._budget = bind(store, scope), budget
+        # In an async run, LangChain calls these in a worker thread that still sees the run.
+        functions = tool_functions(self._memory) if tools else []
+        self.tools = [StructuredTool.from_function(function) for function in functions]
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -80,9 +85,6 @@ class MemvowMiddleware(AgentMiddleware[Any, Any]):
         """`wrap_tool_call`, for an async run."""
         with tool_call.watch(writes_for_model=_is_langmem(request)) as call:
             return _with_notices(await handler(request), call)
-
-    def _memory(self) -> Memory:
-        return run_memory(self._store, self._scope)
 
     def _with_memory(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         memory = self._memory()
@@ -119,20 +121,3 @@ def _with_notices(result: ToolResult, call: tool_call.ToolCall) -> ToolResult:
         return result.model_copy(update={"content": notices})  # langmem reported success
     amended: ToolMessage = _appended(result, notices)
     return amended
-
-
-def _tools(memory: Callable[[], Memory]) -> list[BaseTool]:
-    # In an async run, LangChain calls these in a worker thread that still sees the run.
-    def remember(text: str, label: str = "") -> str:
-        return MemoryTools(memory()).remember(text, label)
-
-    def recall(query: str) -> str:
-        return MemoryTools(memory()).recall(query)
-
-    def forget(id: str) -> str:
-        return MemoryTools(memory()).forget(id)
-
-    return [
-        StructuredTool.from_function(verb, description=MemoryTools.description(verb.__name__))
-        for verb in (remember, recall, forget)
-    ]

@@ -13,7 +13,7 @@ from langgraph.runtime import get_runtime
 from langgraph.store.base import InvalidNamespaceError
 
 from memvow import InvalidInput, InvalidScope, Memory, Scope, ScopeViolation, Store
-from memvow_adapters._support import ScopeSource, check_scope, check_store, resolve_memory
+from memvow_adapters._support import Binding, ScopeSource, check_store
 
 Namespace = tuple[str, ...]
 
@@ -72,21 +72,20 @@ def _run_id(config: RunnableConfig, key: str) -> str:
     return str(found[0])
 
 
-def run_memory(store: Store, scope: ScopeSource[RunnableConfig]) -> Memory:
-    if isinstance(scope, Scope):
-        return store.scope(scope)
+def bind(store: Store, scope: ScopeSource[RunnableConfig]) -> Callable[[], Memory]:
+    """A function that gives the memory of the running graph's user."""
+    binding = Binding(store, scope, "the run's config")
+    return binding.memory if isinstance(scope, Scope) else lambda: binding.memory(_run_config())
+
+
+def _run_config() -> RunnableConfig:
     try:
-        config = get_config()
+        return get_config()
     except RuntimeError:
         raise InvalidScope(
             "the scope comes from the run, and no graph is running; outside a run, use a "
             "MemvowStore with a Scope or a namespace template"
         ) from None
-    return resolve_memory(store, scope, config)
-
-
-def check_scope_source(scope: object) -> None:
-    check_scope(scope, "the run's config")
 
 
 class Router:
@@ -105,11 +104,10 @@ class Router:
             isinstance(each, list | tuple) for each in namespace
         )
         self._templates = [as_namespace(each) for each in (namespace if several else [namespace])]
-        if scope is not None:
-            check_scope_source(scope)
-            if tenant is not None:
+        self._run_memory = None if scope is None else bind(store, scope)
+        if tenant is not None:
+            if scope is not None:
                 raise InvalidScope("scope already names the tenant; leave tenant out")
-        elif tenant is not None:
             Scope(tenant, "anyone")
         for template in self._templates:
             self._check(template)
@@ -131,14 +129,14 @@ class Router:
 
     def memory(self, namespace: Namespace, *, wildcards: bool = False) -> Memory:
         named = self._named(namespace, wildcards) if self._has_slots else {}
-        if self.scope is None:
+        if self._run_memory is None:
             tenant = named.get("tenant", self.tenant)
             if tenant is None or "user" not in named:
                 raise InvalidScope(
                     f"the namespace names no single user; start it as one of {self._templates}"
                 )
             return self.store.scope(Scope(tenant, named["user"]))
-        memory = run_memory(self.store, self.scope)
+        memory = self._run_memory()
         if any(getattr(memory.scope, slot) != name for slot, name in named.items()):
             raise ScopeViolation("the namespace names another user or tenant than the run's")
         return memory

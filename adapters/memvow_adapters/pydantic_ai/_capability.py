@@ -14,12 +14,11 @@ from pydantic_ai.toolsets import FunctionToolset
 
 from memvow import Memory, Store
 from memvow_adapters._support import (
+    Binding,
     MemoryTools,
     ScopeSource,
     check_counts,
-    check_scope,
-    check_store,
-    resolve_memory,
+    described,
 )
 
 from ._history import inject, screened
@@ -43,8 +42,7 @@ class MemvowMemory(AbstractCapability[AgentDepsT]):
     """Whether the model gets `remember`, `recall` and `forget`."""
 
     def __post_init__(self) -> None:
-        check_store(self.store)
-        check_scope(self.scope, "the run's context")
+        self._binding = Binding(self.store, self.scope, "the run's context")
         check_counts(budget=self.budget)
         self._toolset = self._make_toolset() if self.tools else None
 
@@ -55,20 +53,15 @@ class MemvowMemory(AbstractCapability[AgentDepsT]):
     def _make_toolset(self) -> FunctionToolset[AgentDepsT]:
         # Pydantic AI runs plain functions in a worker thread.
         def remember(ctx: RunContext[AgentDepsT], text: str, label: str = "") -> str:
-            return MemoryTools(self._memory(ctx)).remember(text, label)
+            return MemoryTools(self._binding.memory(ctx)).remember(text, label)
 
         def recall(ctx: RunContext[AgentDepsT], query: str) -> str:
-            return MemoryTools(self._memory(ctx)).recall(query)
+            return MemoryTools(self._binding.memory(ctx)).recall(query)
 
         def forget(ctx: RunContext[AgentDepsT], id: str) -> str:
-            return MemoryTools(self._memory(ctx)).forget(id)
+            return MemoryTools(self._binding.memory(ctx)).forget(id)
 
-        toolset = FunctionToolset[AgentDepsT](id=self.id or "memvow")
-        for tool in (remember, recall, forget):
-            toolset.add_function(
-                tool, takes_ctx=True, description=MemoryTools.description(tool.__name__)
-            )
-        return toolset
+        return FunctionToolset(described(remember, recall, forget), id=self.id or "memvow")
 
     def get_toolset(self) -> FunctionToolset[AgentDepsT] | None:
         """The memory tools, unless `tools` is off."""
@@ -79,12 +72,9 @@ class MemvowMemory(AbstractCapability[AgentDepsT]):
     ) -> ModelRequestContext:
         """Replace the memory in the request with what the store holds now."""
         request_context.messages = await asyncio.to_thread(
-            self._refreshed, request_context.messages, self._memory(ctx)
+            self._refreshed, request_context.messages, self._binding.memory(ctx)
         )
         return request_context
-
-    def _memory(self, ctx: RunContext[AgentDepsT]) -> Memory:
-        return resolve_memory(self.store, self.scope, ctx)
 
     def _refreshed(self, messages: Sequence[ModelMessage], memory: Memory) -> list[ModelMessage]:
         result = screened(messages, memory)

@@ -28,14 +28,7 @@ from memvow import (
     StoreError,
     VersionConflict,
 )
-from memvow_adapters._support import (
-    OnDelete,
-    ScopeSource,
-    check_on_delete,
-    check_scope,
-    check_store,
-    resolve_memory,
-)
+from memvow_adapters._support import Binding, OnDelete, ScopeSource, check_on_delete
 from memvow_adapters._support.files import FileError
 
 from ._fresh import FreshMemory
@@ -56,11 +49,8 @@ class MemvowMemoryStore:
     def __init__(
         self, store: Store, scope: ScopeSource[RunContext[Any]], *, on_delete: OnDelete = "delete"
     ) -> None:
-        check_store(store)
-        check_scope(scope, "the run's context")
+        self._binding = Binding(store, scope, "the run's context")
         check_on_delete(on_delete)
-        self._store = store
-        self._scope = scope
         self._on_delete: OnDelete = on_delete
 
     def capability(self, **options: Any) -> Memory[Any]:
@@ -74,8 +64,8 @@ class MemvowMemoryStore:
 
     def for_run(self, ctx: RunContext[Any]) -> MemvowMemoryStore:
         """This store bound to one run's scope, for `Memory(store_resolver=...)`."""
-        scope = resolve_memory(self._store, self._scope, ctx).scope
-        return MemvowMemoryStore(self._store, scope=scope, on_delete=self._on_delete)
+        scope = self._binding.memory(ctx).scope
+        return MemvowMemoryStore(self._binding.store, scope=scope, on_delete=self._on_delete)
 
     async def read(self, path: str, *, max_chars: int) -> MemoryFile | None:
         """The file at `path`. MEMORY.md starts with what other hosts stored."""
@@ -149,8 +139,8 @@ class MemvowMemoryStore:
 
     async def _run(self, work: Callable[[Notebook], T]) -> T:
         try:
-            ctx: Any = None if isinstance(self._scope, Scope) else _current_run()
-            memory = resolve_memory(self._store, self._scope, ctx)
+            ctx: Any = None if isinstance(self._binding.scope, Scope) else _current_run()
+            memory = self._binding.memory(ctx)
             return await asyncio.to_thread(work, Notebook(memory, self._on_delete))
         except VersionConflict as error:
             raise MemoryConflictError(str(error)) from error

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from memvow_contracts import ALL_STATUSES, MAX_BATCH, Event, Receipt, Selector
+from memvow_contracts import Event, Receipt
+
+from ._forgetting import ALL_HELD
 
 if TYPE_CHECKING:
     from ._memory import Memory
@@ -75,11 +77,7 @@ def _agrees(receipt: Receipt, event: Event) -> bool:
 
 def _undone(memory: Memory, receipt: Receipt, rewritten: set[str], lifted: set[str]) -> list[str]:
     """What the store holds or lacks, against the receipt, that no later event accounts for."""
-    gone = [id for id in receipt.removed if id not in rewritten]
-    problems = []
-    for start in range(0, len(gone), MAX_BATCH):
-        ids = gone[start : start + MAX_BATCH]
-        back = memory.records(Selector(ids=ids, statuses=ALL_STATUSES, include_expired=True))
-        problems += [f"record {record.id} is back" for record in back]
+    gone = set(receipt.removed) - rewritten
+    problems = [f"record {each.id} is back" for each in memory.records(ALL_HELD) if each.id in gone]
     missing = set(receipt.tombstones) - lifted - {each.id for each in memory.tombstones()}
     return problems + [f"tombstone {id} is missing" for id in sorted(missing)]

@@ -21,7 +21,7 @@ from memvow_contracts import (
 
 from ._arguments import check_version
 from ._evidence import is_quote, retire_messages
-from ._forgetting import forget_as_given, matcher_for
+from ._forgetting import forget_as_given, matcher_for, plan_after
 from ._matching.v1.sentences import lines_of
 from ._policy import apply_policy
 from ._records import new_id, notes, with_notes
@@ -192,9 +192,7 @@ def reject(memory: Memory, id: str, expected_version: int | None, dry_run: bool)
     if not added.strip():
         return memory.delete(id, expected_version=record.version, dry_run=dry_run)
     if dry_run:
-        plan = forget_as_given(memory, added, dry_run=True)
-        trimmed = tuple(each for each in plan.trimmed if each != id)
-        return replace(plan, removed=tuple(dict.fromkeys((id, *plan.removed))), trimmed=trimmed)
+        return plan_after(memory, [replace(record, text=added, value=None)], Selector(ids=[id]))
     commit(memory, [record.revised(text=added, value=None)])
     return forget_as_given(memory, Selector(ids=[id]))
 

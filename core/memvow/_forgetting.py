@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ._memory import Memory
 
 _KEY = bytes(32)  # These digests are compared, and never stored.
-_ALL_HELD = Selector(everything=True, statuses=ALL_STATUSES, include_expired=True)
+ALL_HELD = Selector(everything=True, statuses=ALL_STATUSES, include_expired=True)
 
 
 def forget_as_given(
@@ -99,7 +99,7 @@ def _forget_text(
 
 def _reanchored(memory: Memory, source: str, quotes: list[Record]) -> Iterator[Record]:
     """The facts first drawn from this source alone, as derived from a message that repeats them."""
-    held = {each.id: each for each in memory.records(_ALL_HELD)}
+    held = {each.id: each for each in memory.records(ALL_HELD)}
     going = {id for id, each in held.items() if each.sources == (source,)}
     repeats: dict[str, list[Record]] = {}
     for quote in quotes:
@@ -119,27 +119,29 @@ def _forget_after(
     dry_run: bool,
     operation: Operation | None,
 ) -> Receipt:
-    """Store the edits and then forget. A dry run plans as if they were stored."""
-    if edited and not dry_run:
+    if edited and dry_run:
+        return plan_after(memory, edited, target)
+    if edited:
         memory.store.gateway.write(memory.scope, [each.revised() for each in edited])
-    receipt = forget_as_given(memory, target, dry_run=dry_run, operation=operation)
-    if not (edited and dry_run):
-        return receipt
+    return forget_as_given(memory, target, dry_run=dry_run, operation=operation)
+
+
+def plan_after(memory: Memory, edited: list[Record], target: Selector) -> Receipt:
+    """The dry run of a forget, as if these edits had been stored first."""
     from . import kit  # It loads numpy, which `import memvow` does not wait for.
 
-    records = {each.id: each for each in (*memory.records(_ALL_HELD), *edited)}.values()
+    records = {each.id: each for each in (*memory.records(ALL_HELD), *edited)}.values()
     state = kit.ScopeState(memory.scope, kit.Guard())
     plan = kit.plan_forget(
         state, target, lambda where: filter(where.addresses, records), _KEY, dry_run=True
     ).receipt
+    receipt = forget_as_given(memory, target, dry_run=True)
     return replace(receipt, removed=plan.removed, trimmed=plan.trimmed, counts=plan.counts)
 
 
 def _facts_stating(memory: Memory, matcher: ValueMatcher, quotes: list[Record]) -> list[Record]:
     ids = set(map(supported, quotes))
-    return [
-        each for each in memory.records(_ALL_HELD) if each.id in ids and matcher.find(each.text)
-    ]
+    return [each for each in memory.records(ALL_HELD) if each.id in ids and matcher.find(each.text)]
 
 
 def _behind(facts: list[Record], quotes: list[Record]) -> list[Record]:

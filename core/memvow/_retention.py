@@ -28,21 +28,22 @@ def sweep(memory: Memory, cap: int | None, dry_run: bool) -> Sweep:
     if cap is not None and (not isinstance(cap, int) or isinstance(cap, bool) or cap < 0):
         raise InvalidInput("cap must be a whole number of records, 0 or more")
     expired = memory.delete(Selector(expired_by=datetime.now(UTC)), dry_run=dry_run)
+    ids = [] if cap is None else _past(memory, cap)
     evictions = []
-    if cap is not None:
-        total, spare = 0, []
-        for each in memory.records(
-            Selector(everything=True, statuses=("verified", *_EVICTION_ORDER))
-        ):
-            total += 1
-            if each.status in _EVICTION_ORDER and not each.pinned:
-                spare.append((_EVICTION_ORDER.index(each.status), each.observed_at, each.id))
-        ids = [id for _, _, id in sorted(spare)[: max(0, total - cap)]]
-        for start in range(0, len(ids), MAX_BATCH):
-            # The criteria are repeated, to spare a record that was pinned or approved meanwhile.
-            chosen = Selector(
-                ids=ids[start : start + MAX_BATCH], pinned=False, statuses=_EVICTION_ORDER
-            )
-            evictions.append(memory.delete(chosen, dry_run=dry_run))
+    for start in range(0, len(ids), MAX_BATCH):
+        # The criteria are repeated, to spare a record that was pinned or approved meanwhile.
+        batch = ids[start : start + MAX_BATCH]
+        chosen = Selector(ids=batch, pinned=False, statuses=_EVICTION_ORDER)
+        evictions.append(memory.delete(chosen, dry_run=dry_run))
     evicted = tuple(id for receipt in evictions for id in receipt.removed)
     return Sweep(expired.removed, evicted, (expired, *evictions))
+
+
+def _past(memory: Memory, cap: int) -> list[str]:
+    """The ids of the records that must go for the scope to be within the cap."""
+    total, spare = 0, []
+    for each in memory.records(Selector(everything=True, statuses=("verified", *_EVICTION_ORDER))):
+        total += 1
+        if each.status in _EVICTION_ORDER and not each.pinned:
+            spare.append((_EVICTION_ORDER.index(each.status), each.observed_at, each.id))
+    return [id for _, _, id in sorted(spare)[: max(0, total - cap)]]

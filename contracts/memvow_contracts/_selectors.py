@@ -67,7 +67,7 @@ class Selector:
         if type(self.metadata) is not dict or self.metadata:
             fields["metadata"] = checks.as_json_object("metadata", self.metadata)
             criteria += ["metadata"] if self.metadata else []
-        fields["_ids"] = None if self.ids is None else frozenset(self.ids)
+        fields["_many_ids"] = frozenset(self.ids) if self.ids and len(self.ids) > 1 else None
         fields["_criteria"] = frozenset(criteria)
 
     @property
@@ -78,7 +78,7 @@ class Selector:
 
     def addresses(self, record: Record) -> bool:
         """Whether a delete or forget reaches `record`."""
-        ids, criteria = self.__dict__["_ids"], self.__dict__["_criteria"]
+        ids, criteria = self.__dict__["_many_ids"] or self.ids, self.__dict__["_criteria"]
         if ids is not None and len(criteria) == 1 and self.statuses is None:
             return record.id in ids  # the commonest case, and on the path of every `get`
         return (
@@ -168,10 +168,8 @@ class Query:
             self.__dict__["vector"] = checks.as_vector(self.vector)
         if self.embedder is not None:
             checks.check_name("embedder", self.embedder)
-        for name, least in (("min_similarity", -1), ("vector_weight", 0)):
-            number = getattr(self, name)
-            if not isinstance(number, int | float) or not least <= number <= 1:
-                raise InvalidInput(f"{name} must be a number from {least} to 1")
+        checks.check_up_to_one("min_similarity", self.min_similarity, -1)
+        checks.check_up_to_one("vector_weight", self.vector_weight, 0)
         if self.half_life is not None and (
             not isinstance(self.half_life, timedelta) or self.half_life <= timedelta(0)
         ):

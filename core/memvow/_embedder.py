@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
+import sys
 from array import array
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from memvow_contracts import MAX_VECTOR_WIDTH, InvalidInput
 
 _PROBE = "memvow checks that this sentence still gets the same vector."
 _SAME_MODEL_COSINE = 0.98
+_LEADING_BYTE = 3 if sys.byteorder == "little" else 0
 
 
 class EmbedderDown(Exception):
@@ -87,22 +89,23 @@ class Embedder:
 
 
 def _checked(vectors: Any, count: int) -> list[array[float]]:
-    import numpy as np
-
-    matrix: np.ndarray
     try:
         if isinstance(vectors, list) and vectors and isinstance(vectors[0], list):
             # The usual answer, which struct reads three times as fast as numpy does.
             pack = struct.Struct(f"{len(vectors[0])}f").pack
-            data = b"".join([pack(*vector) for vector in vectors])
-            matrix = np.frombuffer(data, np.float32).reshape(len(vectors), -1)
+            rows = [pack(*vector) for vector in vectors]
         else:
+            import numpy as np
+
             matrix = np.asarray(vectors, np.float32)
+            rows = [row.tobytes() for row in matrix] if matrix.ndim == 2 else []
     except (TypeError, ValueError, OverflowError, struct.error):
-        matrix = np.empty(0, np.float32)
-    if matrix.ndim != 2 or len(matrix) != count or not 0 < matrix.shape[1] <= MAX_VECTOR_WIDTH:
+        rows = []
+    if len(rows) != count or not 0 < len(rows[0]) <= 4 * MAX_VECTOR_WIDTH:
         raise InvalidInput("the embedder must return one vector for each text, all of one width")
-    if not np.isfinite(matrix).all():
+    checked = [array("f", row) for row in rows]
+    # Only NaN, infinity and the very largest floats have one of these as their leading byte.
+    leading = b"".join([row[_LEADING_BYTE::4] for row in rows])
+    if (b"\x7f" in leading or b"\xff" in leading) and not math.isfinite(sum(map(sum, checked))):
         raise InvalidInput("the embedder returned NaN or infinity; check its model and input")
-    flat, width = array("f", matrix.tobytes()), matrix.shape[1]
-    return [flat[start : start + width] for start in range(0, len(flat), width)]
+    return checked

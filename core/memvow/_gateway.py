@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any, cast
 
 from memvow_contracts import (
@@ -28,6 +27,7 @@ from memvow_contracts import (
     TombstoneTransfer,
 )
 
+from ._records import amend
 from ._telemetry import count_refusal, traced
 
 Listener = Callable[[Scope, Event], object]
@@ -127,7 +127,7 @@ class Gateway:
     def announce(self, scope: Scope, receipt: Receipt) -> Receipt:
         confirmed = self._tell(scope, receipt.event) if receipt.event else {}
         out_of_reach = tuple(dict.fromkeys((*receipt.out_of_reach, *_OUT_OF_REACH)))
-        return replace(
+        return amend(
             receipt, listeners={**receipt.listeners, **confirmed}, out_of_reach=out_of_reach
         )
 

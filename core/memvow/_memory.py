@@ -42,6 +42,7 @@ from . import (
 from ._arguments import check_flags, check_number, check_reason, check_type, check_version
 from ._clocks import as_of
 from ._paging import PAGE_SIZE, follow
+from ._records import by_id
 
 if TYPE_CHECKING:
     from ._aio import AsyncMemory
@@ -142,8 +143,12 @@ class Memory:
         if (id is None) == (key is None):
             raise InvalidInput("get takes either an id or a key")
         where: Any = path
-        selector = Selector(ids=None if id is None else (id,), key=key, path=where)
-        return next(iter(self._gateway.read(self._scope, selector, limit=1).items), None)
+        if id is not None and type(path) is tuple and not path:
+            selector = by_id(id)
+        else:
+            selector = Selector(ids=None if id is None else (id,), key=key, path=where)
+        found = self._gateway.read(self._scope, selector, limit=1).items
+        return found[0] if found else None
 
     def records(self, where: Selector = EVERYTHING) -> Iterator[Record]:
         """Every current record, or those that `where` shows, oldest first."""
@@ -383,4 +388,4 @@ class Memory:
 
 
 def _as_selector(target: str | Selector) -> Selector:
-    return target if isinstance(target, Selector) else Selector(ids=(target,))
+    return target if isinstance(target, Selector) else by_id(target)

@@ -6,9 +6,14 @@ import dataclasses
 import os
 from typing import Any, TypeVar
 
-from memvow_contracts import Draft, Query, Record
+from memvow_contracts import MAX_NAME_LENGTH, Draft, Query, Receipt, Record, Selector
 
-T = TypeVar("T", Draft, Query, Record)
+T = TypeVar("T", Draft, Query, Receipt, Record, Selector)
+
+# Short enough to cost a prompt little, and 80 bits need only be unique within a scope.
+_ID_BYTES = 10
+_ONE_ID = Selector(ids=["id"])
+_new, _set = object.__new__, object.__setattr__
 
 DRAFT_FIELDS = tuple(
     field.name
@@ -18,8 +23,18 @@ DRAFT_FIELDS = tuple(
 
 
 def new_id() -> str:
-    # Short enough to cost a prompt little, and 80 bits need only be unique within a scope.
-    return os.urandom(10).hex()
+    return os.urandom(_ID_BYTES).hex()
+
+
+def new_ids(count: int) -> list[str]:
+    return os.urandom(_ID_BYTES * count).hex(" ", _ID_BYTES).split()
+
+
+def by_id(id: str) -> Selector:
+    """`Selector(ids=[id])`, whose checks of every other field would be a fifth of a `get`."""
+    if type(id) is str and id.isascii() and 0 < len(id) <= MAX_NAME_LENGTH:
+        return amend(_ONE_ID, ids=(id,))
+    return Selector(ids=(id,))
 
 
 def notes(item: Draft | Record) -> dict[str, Any]:
@@ -36,14 +51,15 @@ def with_notes(item: Draft | Record, **changes: Any) -> dict[str, Any]:
 
 
 def build_record(fields: dict[str, Any]) -> Record:
+    """A record that takes over `fields`, which must hold every field."""
     # A frozen dataclass sets each field through a call, which was a third of a search's time.
-    record = object.__new__(Record)
-    record.__dict__.update(fields)
+    record = _new(Record)
+    _set(record, "__dict__", fields)
     return record
 
 
 def amend(item: T, **changes: Any) -> T:
     """`dataclasses.replace` without checking every field again. The changes must be valid."""
-    amended = object.__new__(type(item))
-    amended.__dict__.update(vars(item), **changes)
+    amended = _new(type(item))
+    _set(amended, "__dict__", item.__dict__ | changes)
     return amended

@@ -1,7 +1,9 @@
 """The cached index stays true to the database, and within its limit."""
 
+import contextlib
 import gc
 import random
+import sqlite3
 import tracemalloc
 
 import pytest
@@ -95,3 +97,21 @@ def test_the_cache_keeps_to_its_limit(tmp_path, users, records):
         assert allocated_by_searching(store, users) > 3 * limit
     with memvow.open(tmp_path / "m.db", cache_bytes=limit) as store:
         assert allocated_by_searching(store, users) <= limit
+
+
+def test_a_scope_too_big_to_keep_is_reported_once(tmp_path, caplog):
+    fill(tmp_path / "m.db", 1, 200, 384)
+    for limit, warnings in [(10_000_000, 0), (0, 0), (100_000, 1)]:
+        with memvow.open(tmp_path / "m.db", cache_bytes=limit) as store:
+            for _ in range(3):
+                assert store.scope(tenant="acme", user="0").recall("w1")
+        assert caplog.text.count("raise cache_bytes") == warnings
+
+
+@pytest.mark.parametrize("kept", [10, 100, 1000])
+def test_a_record_cut_short_is_reported_as_damage(tmp_path, kept):
+    fill(tmp_path / "m.db", 1, 3, 384)
+    with contextlib.closing(sqlite3.connect(tmp_path / "m.db")) as database, database:
+        database.execute("UPDATE memvow_slots SET body = substr(body, 1, ?) WHERE slot = 2", [kept])
+    with memvow.open(tmp_path / "m.db") as store, pytest.raises(memvow.NotAStore, match="damaged"):
+        store.scope(tenant="acme", user="0").recall("w1")

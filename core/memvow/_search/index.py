@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -11,9 +12,9 @@ import numpy as np
 from memvow_contracts import VISIBLE_STATUSES, EmbedderMismatch, Query, Record, Scope, Selector
 
 from . import scoring
+from .bodies import RAW_HEADER, Bodies
 from .columns import Column
 from .packing import (
-    HEADER,
     HEADER_DTYPE,
     NEVER,
     PATH_LEVELS,
@@ -48,7 +49,7 @@ class _Derived:
         self.first_expiry = int(headers["expires_at"].min(initial=NEVER))
         self.labelled = headers["labelled"].nonzero()[0]
         counts = headers["term_count"].astype(np.int64)
-        self.damping = scoring.damping(counts, self.visible)
+        self.bm25 = scoring.Bm25(counts, self.visible)
         self.label_places = (counts.cumsum() - counts)[self.labelled]
 
     @cached_property
@@ -74,7 +75,8 @@ class Index:
         self._rows: dict[bytes, int] = {}
         self._bodies: list[bytes] = []
         self._body_bytes = 0
-        self._headers = Column(HEADER_DTYPE)
+        self._raw_headers = Column(RAW_HEADER)
+        self._headers = self._raw_headers.values.view(HEADER_DTYPE)
         self._positions = Column(np.int64)
         self._alive = Column(np.bool_)
         self._terms = Column("<u4")
@@ -84,7 +86,7 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        columns = [self._headers, self._positions, self._alive, self._terms, self._owners]
+        columns = [self._raw_headers, self._positions, self._alive, self._terms, self._owners]
         arrays = sum(each.nbytes for each in columns)
         arrays += sum(each.nbytes for each in self._vectors.values())
         return arrays + self._body_bytes + _BYTES_PER_ROW * len(self._bodies) + _BYTES_PER_INDEX
@@ -96,40 +98,28 @@ class Index:
     def add(self, entries: Sequence[Entry]) -> None:
         if not entries:
             return
-        positions, ids, packed = zip(*entries, strict=True)
-        bodies = list(packed)
-        headers = _headers_of(bodies)
-        outdated = np.flatnonzero(headers["analyser"] != ANALYSER).tolist()
-        for at in outdated:
-            bodies[at] = pack(unpack(self._scope, bodies[at]))
-        if outdated:
-            headers = _headers_of(bodies)
-        first = len(self._bodies)
-        rows = np.arange(first, first + len(bodies))
-        json_ends = headers["json_size"].astype(np.int64) + HEADER.size
-        term_ends = json_ends + 4 * headers["term_count"].astype(np.int64)
-        starts, ends = json_ends.tolist(), term_ends.tolist()
+        ids, packed = [entry[1] for entry in entries], [entry[2] for entry in entries]
+        bodies = Bodies(packed)
+        if outdated := (bodies.headers["analyser"] != ANALYSER).nonzero()[0].tolist():
+            for at in outdated:
+                packed[at] = pack(unpack(self._scope, packed[at]))
+            bodies = Bodies(packed)
+        first, kept = len(self._bodies), bodies.up_to_terms()
+        rows = np.arange(first, first + len(kept), dtype=np.int32)
 
-        self._rows.update(zip(ids, rows.tolist(), strict=True))
-        self._bodies += [body[:end] for body, end in zip(bodies, starts, strict=True)]
-        self._body_bytes += sum(starts) + sum(map(len, ids))
-        self._headers.extend(headers)
-        self._positions.extend(np.array(positions, np.int64))
-        self._alive.extend(np.ones(len(bodies), np.bool_))
-        hashed = [body[start:end] for body, start, end in zip(bodies, starts, ends, strict=True)]
-        self._terms.extend(np.frombuffer(bytearray().join(hashed), "<u4"))
-        self._owners.extend(rows.astype(np.int32).repeat(headers["term_count"]))
-        spaces = set(zip(headers["embedder"].tolist(), headers["width"].tolist(), strict=True))
-        for embedder, width in spaces:
-            if width:
-                mine = np.flatnonzero(
-                    (headers["embedder"] == embedder) & (headers["width"] == width)
-                )
-                parts = [
-                    memoryview(bodies[at])[ends[at] : ends[at] + 4 * width] for at in mine.tolist()
-                ]
-                vectors = self._vectors.setdefault((embedder, width), Vectors(width))
-                vectors.extend(rows[mine], bytearray().join(parts))
+        self._rows.update(zip(ids, itertools.count(first)))
+        self._bodies += kept
+        self._body_bytes += sum(map(len, kept)) + sum(map(len, ids))
+        self._raw_headers.extend(bodies.raw_headers)
+        self._headers = self._raw_headers.values.view(HEADER_DTYPE)
+        self._positions.extend(np.array([entry[0] for entry in entries], np.int64))
+        self._alive.extend(np.ones(len(kept), np.bool_))
+        self._terms.extend(bodies.terms())
+        self._owners.extend(rows.repeat(bodies.term_counts))
+        for space, places, matrix in bodies.vectors():
+            if space not in self._vectors:
+                self._vectors[space] = Vectors(matrix.shape[1])
+            self._vectors[space].extend(places + first, matrix)
         self._worked_out = None
 
     def discard(self, ids: Iterable[bytes]) -> None:
@@ -137,8 +127,8 @@ class Index:
             row = self._rows.pop(id, None)
             if row is None:
                 continue
-            if (vector := self._vector(row)) is not None:
-                vector[:] = 0
+            if vector := self._vector(row):
+                vector[:] = bytes(len(vector))
             self._alive.values[row] = False
             self._body_bytes -= len(self._bodies[row]) + len(id)
             self._bodies[row] = b""
@@ -152,7 +142,7 @@ class Index:
 
     @property
     def observed_at(self) -> Integers:
-        return self._headers.values["observed_at"]
+        return self._headers["observed_at"]
 
     @property
     def threads(self) -> Threads:
@@ -174,48 +164,47 @@ class Index:
             body = self._bodies[row]
             if needed and not all(fragment in body for fragment in needed):
                 continue
-            vector = self._vector(row)
-            record = unpack(self._scope, body, None if vector is None else vector.tobytes())
+            record = unpack(self._scope, body, self._vector(row))
             if decided or selector.shows(record, now):
                 yield row, record
 
     def might_show(self, selector: Selector, now: datetime) -> Mask:
-        """Rules rows out by their headers. `shown` has the last word on the rest."""
-        headers = self._headers.values
+        """Rules rows out by their headers. `shown` has the last word. The mask may be shared."""
+        headers = self._headers
         if not selector.criteria:
             return np.zeros(len(headers), np.bool_)
         if selector.statuses is None:
-            mask = self._derived.visible.copy()
+            mask = self._derived.visible
         else:
             mask = self._alive.values & _has_status(headers, selector.statuses)
         if not selector.include_expired:
             mask = self._unexpired(mask, now)
         for level, segment in enumerate(selector.path[:PATH_LEVELS]):
-            mask &= headers[f"path{level}"] == checksum(segment)
+            mask = mask & (headers[f"path{level}"] == checksum(segment))
         if selector.ids is not None:
             named = np.zeros(len(mask), np.bool_)
             rows = (self._rows.get(id.encode()) for id in selector.ids)
             named[[row for row in rows if row is not None]] = True
-            mask &= named
+            mask = mask & named
         if selector.kinds is not None:
-            mask &= np.isin(headers["kind"], [checksum(kind) for kind in selector.kinds])
+            mask = mask & np.isin(headers["kind"], [checksum(kind) for kind in selector.kinds])
         if selector.pinned is not None:
-            mask &= headers["pinned"] == selector.pinned
+            mask = mask & (headers["pinned"] == selector.pinned)
         if selector.observed_from:
-            mask &= headers["observed_at"] >= microseconds(selector.observed_from)
+            mask = mask & (headers["observed_at"] >= microseconds(selector.observed_from))
         if selector.observed_until:
-            mask &= headers["observed_at"] < microseconds(selector.observed_until)
+            mask = mask & (headers["observed_at"] < microseconds(selector.observed_until))
         return mask
 
     def bm25(self, wanted: Integers, selector: Selector, eligible: Mask, now: datetime) -> Floats:
         # Statistics come from the whole scope, so that a filter does not change what words weigh.
-        derived = self._derived
-        counted, damping = self._unexpired(derived.visible, now), derived.damping
+        derived, terms, owners = self._derived, self._terms.values, self._owners.values
+        if eligible is derived.visible:
+            return derived.bm25.scores(wanted, terms, owners)
+        counted, bm25 = self._unexpired(derived.visible, now), derived.bm25
         if counted is not derived.visible or selector.statuses or selector.include_expired:
-            counted = counted | eligible
-            damping = scoring.damping(self._headers.values["term_count"], counted)
-        scores = scoring.bm25(wanted, self._terms.values, self._owners.values, damping, counted)
-        return scores * eligible
+            bm25 = scoring.Bm25(self._headers["term_count"], counted | eligible)
+        return bm25.scores(wanted, terms, owners) * eligible
 
     def labelled(self, wanted: Integers) -> Integers:
         """The rows that open with a label, such as "Ann:", whose first term is in `wanted`."""
@@ -238,7 +227,7 @@ class Index:
                     )
             return None
         if len(vectors.rows.values) == len(self._bodies):
-            return vectors.cosines(vector).astype(np.float64), self._alive.values
+            return vectors.cosines(vector), self._alive.values
         cosines = np.zeros(len(self._bodies))
         embedded = np.zeros(len(self._bodies), np.bool_)
         cosines[vectors.rows.values] = vectors.cosines(vector)
@@ -248,22 +237,18 @@ class Index:
     @property
     def _derived(self) -> _Derived:
         if self._worked_out is None:
-            self._worked_out = _Derived(self._headers.values, self.positions, self._alive.values)
+            self._worked_out = _Derived(self._headers, self.positions, self._alive.values)
         return self._worked_out
 
     def _unexpired(self, mask: Mask, now: datetime) -> Mask:
-        moment = microseconds(now)
-        if moment < self._derived.first_expiry:
+        first = self._derived.first_expiry
+        if first == NEVER or (moment := microseconds(now)) < first:
             return mask
-        unexpired: Mask = mask & (self._headers.values["expires_at"] > moment)
+        unexpired: Mask = mask & (self._headers["expires_at"] > moment)
         return unexpired
 
-    def _vector(self, row: int) -> Floats | None:
+    def _vector(self, row: int) -> memoryview | None:
         if not self._vectors:
             return None
         vectors = self._vectors.get(vector_space(self._bodies[row]))
         return vectors.of(row) if vectors else None
-
-
-def _headers_of(bodies: list[bytes]) -> np.ndarray:
-    return np.frombuffer(bytearray().join([body[: HEADER.size] for body in bodies]), HEADER_DTYPE)

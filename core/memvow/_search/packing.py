@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import operator
 import struct
 import sys
 import zlib
@@ -19,12 +20,14 @@ import numpy as np
 
 from memvow_contracts import NewerFormat, NotAStore, Record, Scope, Selector, Status
 
+from .._records import build_record
 from .terms import ANALYSER, opens_with_label, packed_terms
 
 LAYOUT = 1
 STATUS_CODES: tuple[Status, ...] = ("verified", "candidate", "stale", "held", "superseded")
 NEVER = 2**63 - 1
 PATH_LEVELS = 3
+DAMAGED = "a stored record is damaged; restore the store from a backup"
 
 _HEADER_FIELDS = {
     "layout": "B",
@@ -47,6 +50,7 @@ _HEADER_FIELDS = {
     **{f"path{level}": "I" for level in range(PATH_LEVELS)},
 }
 HEADER = struct.Struct("<" + "".join(_HEADER_FIELDS.values()))
+_HEADER_SIZE = HEADER.size
 HEADER_DTYPE = np.dtype([(name, "<" + code) for name, code in _HEADER_FIELDS.items()])
 _LEADING = struct.Struct("<BBBxIIIqqqqq")
 """The header up to `expires_at`, less `labelled`."""
@@ -54,12 +58,15 @@ _WIDTH_AND_EMBEDDER = struct.Struct("<12xI44xI")
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_PLAIN = ("key", "lineage", "embedder")
 _TUPLES = ("path", "sources", "derived_from")
 _TIMES = ("valid_from", "valid_until", "superseded_at")
-_OPTIONAL = (*_PLAIN, *_TUPLES, *_TIMES, "metadata", "annotations")
+_OPTIONAL = ("key", "lineage", *_TUPLES, *_TIMES, "metadata", "annotations")
+_optional_fields = operator.itemgetter(*_OPTIONAL)
+_packed = operator.itemgetter(
+    "text", "vector", "path", "sources", "created_at", "observed_at", "recorded_at", "expires_at"
+)
 _NO_PATH = (0,) * PATH_LEVELS
-_CONVERTED = frozenset((*_TUPLES, *_TIMES))
+_BIG_ENDIAN = sys.byteorder == "big"
 # Every field has its place, so that filling a copy never has to grow it.
 _DEFAULTS: dict[str, Any] = {
     field.name: None if field.default is dataclasses.MISSING else field.default
@@ -101,94 +108,95 @@ def fragments(selector: Selector) -> list[bytes]:
     return [fragment.encode() for fragment in found]
 
 
-def _swapped(numbers: array[Any]) -> array[Any]:
-    if sys.byteorder == "big":
-        numbers = array(numbers.typecode, numbers)
-        numbers.byteswap()
-    return numbers
-
-
-def _json_of(record: Record) -> bytes:
+def _json_of(fields: dict[str, Any]) -> bytes:
     # Setting up json's encoder costs more than a record's strings do, so they go round it.
-    text = (
-        f'{{"id":{_quote(record.id)},"text":{_quote(record.text)},'
-        f'"kind":{_quote(record.kind)},"actor":{_quote(record.actor)}'
-    )
-    fields = vars(record)
-    for name in _OPTIONAL:
-        if not (field := fields[name]):
+    embedder, optional, members = fields["embedder"], _optional_fields(fields), []
+    for name, field in zip(_OPTIONAL, optional, strict=True) if any(optional) else ():
+        if not field:
             continue
-        if name in _PLAIN:
-            text += f',"{name}":{_quote(field)}'
-        elif name in _TUPLES:
-            text += f',"{name}":[{",".join(map(_quote, field))}]'
+        if name in _TUPLES:
+            members.append(f'"{name}":[{",".join(map(_quote, field))}]')
         else:
-            text += f',"{name}":{microseconds(field) if name in _TIMES else _encode(field)}'
-    if record.value is not None:
-        text += f',"value":{_encode(record.value)}'
-    return (text + "}").encode()
+            members.append(f'"{name}":{microseconds(field) if name in _TIMES else _encode(field)}')
+    if fields["value"] is not None:
+        members.append(f'"value":{_encode(fields["value"])}')
+    return (
+        f"[{_quote(fields['id'])},{_quote(fields['text'])},{_quote(fields['kind'])},"
+        f'"{fields["actor"]}",{_quote(embedder) if embedder else "null"},{{{",".join(members)}}}]'
+    ).encode()
 
 
 def pack(record: Record) -> bytes:
-    encoded, hashed, vector = _json_of(record), packed_terms(record.text), record.vector
-    if not (isinstance(vector, array) and vector.typecode == "f"):
+    fields = vars(record)
+    text, vector, path, sources, created_at, observed_at, recorded_at, expires_at = _packed(fields)
+    encoded, hashed = _json_of(fields), packed_terms(text)
+    if _BIG_ENDIAN or type(vector) is not array or vector.typecode != "f":
         vector = array("f", vector or ())
-    created_at, path = record.created_at, record.path
+        if _BIG_ENDIAN:
+            vector.byteswap()
     created = microseconds(created_at)
     header = HEADER.pack(
         LAYOUT,
-        STATUS_CODES.index(record.status),
-        record.pinned,
-        bool(hashed) and opens_with_label(record.text),
+        STATUS_CODES.index(fields["status"]),
+        fields["pinned"],
+        opens_with_label(text) and bool(hashed),
         len(encoded),
         len(hashed) // 4,
         len(vector),
-        record.version,
-        created if record.observed_at is created_at else microseconds(record.observed_at),
+        fields["version"],
+        created if observed_at is created_at else microseconds(observed_at),
         created,
-        created if record.recorded_at is created_at else microseconds(record.recorded_at),
-        microseconds(record.expires_at) if record.expires_at else NEVER,
+        created if recorded_at is created_at else microseconds(recorded_at),
+        microseconds(expires_at) if expires_at else NEVER,
         ANALYSER,
-        checksum(record.embedder),
-        checksum(record.sources[0]) if record.sources else 0,
-        checksum(record.kind),
+        checksum(fields["embedder"]),
+        checksum(sources[0]) if sources else 0,
+        checksum(fields["kind"]),
         *((*map(checksum, path[:PATH_LEVELS]), *_NO_PATH)[:PATH_LEVELS] if path else _NO_PATH),
     )
-    return b"".join((header, encoded, hashed, _swapped(vector)))
+    return b"".join((header, encoded, hashed, vector))
 
 
-def unpack(scope: Scope, body: bytes, vector: bytes | None = None) -> Record:
+def unpack(scope: Scope, body: bytes, vector: memoryview | None = None) -> Record:
     """The record in `body`. With `vector`, the body may end after its JSON."""
+    fields = _DEFAULTS.copy()
     try:
-        layout, status, pinned, size, term_count, width, version, *times = _LEADING.unpack_from(
-            body
-        )
+        (
+            layout,
+            status,
+            pinned,
+            size,
+            terms,
+            width,
+            version,
+            observed,
+            created,
+            recorded,
+            expires,
+        ) = _LEADING.unpack_from(body)
         if layout > LAYOUT:
             raise NewerFormat("a record was written by a later memvow; upgrade memvow")
-        end = HEADER.size + size
-        document = _decode(body[HEADER.size : end].decode())[0]
-        fields = _DEFAULTS | document
+        end = _HEADER_SIZE + size
+        fields["id"], fields["text"], fields["kind"], fields["actor"], fields["embedder"], rest = (
+            _decode(body[_HEADER_SIZE:end].decode())[0]
+        )
         fields["status"] = STATUS_CODES[status]
     except (struct.error, ValueError, TypeError, IndexError):
-        raise NotAStore("a stored record is damaged; restore the store from a backup") from None
-    for name in _CONVERTED.intersection(document):
-        fields[name] = tuple(document[name]) if name in _TUPLES else moment_of(document[name])
-    if "metadata" not in document:
-        fields["metadata"] = {}
-    if "annotations" not in document:
-        fields["annotations"] = {}
-    observed, created, recorded, expires = times
-    fields["scope"] = scope
-    fields["pinned"] = pinned != 0
-    fields["version"] = version
+        raise NotAStore(DAMAGED) from None
+    fields["metadata"], fields["annotations"] = {}, {}
+    for name, field in rest.items():
+        fields[name] = (
+            tuple(field) if name in _TUPLES else moment_of(field) if name in _TIMES else field
+        )
+    fields["scope"], fields["pinned"], fields["version"] = scope, pinned != 0, version
     fields["created_at"] = created_at = _EPOCH + _MICROSECOND * created
     fields["observed_at"] = created_at if observed == created else moment_of(observed)
     fields["recorded_at"] = created_at if recorded == created else moment_of(recorded)
     if expires != NEVER:
         fields["expires_at"] = moment_of(expires)
     if width:
-        start = end + 4 * term_count
-        fields["vector"] = _swapped(array("f", vector or body[start : start + 4 * width]))
-    record = object.__new__(Record)
-    object.__setattr__(record, "__dict__", fields)
-    return record
+        fields["vector"] = numbers = array("f")
+        numbers.frombytes(vector or body[end + 4 * terms : end + 4 * (terms + width)])
+        if _BIG_ENDIAN:
+            numbers.byteswap()
+    return build_record(fields)

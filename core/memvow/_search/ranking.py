@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from functools import reduce
+from itertools import chain
 
 import numpy as np
 
@@ -34,26 +36,24 @@ def rank(records: Iterable[Record], query: Query) -> list[Hit]:
 
 def search(index: Index, query: Query, now: datetime) -> list[Hit]:
     eligible = index.might_show(query.where, now)
-    if not query.k or not np.count_nonzero(eligible):
-        return []
     wanted = np.array(sorted(set(terms(query.text))), np.uint32)
-    parts, matches = _match(index, query, wanted, eligible, now)
-    if not np.count_nonzero(matches):
+    if not query.k or not (matched := _match(index, query, wanted, eligible, now)):
         return []
-    scores, fits = sum(parts.values(), np.zeros(len(matches))), matches
+    parts, matches = matched
+    scores, fits = reduce(np.add, parts.values()), matches
     if len(wanted):
         if index.threads.exist:
             parts["neighbours"], parts["source"], beside = index.threads.lifts(scores * matches)
-            scores += parts["neighbours"] + parts["source"]
+            scores = scores + parts["neighbours"] + parts["source"]
             fits = matches | (beside & eligible)
         if len(labelled := index.labelled(wanted)):
             parts["label"] = np.zeros(len(scores))
             parts["label"][labelled] = scores[labelled] * _LABEL_SHARE
-            scores += parts["label"]
+            scores = scores + parts["label"]
     if query.half_life:
         half_lives = (microseconds(now) - index.observed_at) / (query.half_life / _MICROSECOND)
         parts["recency"] = scoring.recency_bonus(scores, half_lives)
-        scores += parts["recency"]
+        scores = scores + parts["recency"]
 
     def earned(row: int) -> bool:
         # A match that the filter hides brings no neighbour in.
@@ -63,13 +63,19 @@ def search(index: Index, query: Query, now: datetime) -> list[Hit]:
     hits: list[Hit] = []
     scale, decided = 0.0, decided_by_headers(query.where)
     ordered = _best_first(scores, index.positions, fits.nonzero()[0], query.k)
+    # One number is quicker to read through a memoryview than from numpy.
+    score_of, gains = scores.data, [(name, part.data) for name, part in parts.items()]
     for row, record in index.shown(ordered, query.where, now):
         if not (decided or matches[row] or earned(row)):
             continue
-        score = scores.item(row)
+        score: float = score_of[row]
         scale = scale or 1 / max(1.0, score)
-        reasons = {name: gain * scale for name, part in parts.items() if (gain := part.item(row))}
-        hits.append(Hit(record, min(1.0, score * scale), reasons))
+        reasons = {}
+        for name, gain_of in gains:
+            if gain := gain_of[row]:
+                reasons[name] = gain * scale
+        score *= scale
+        hits.append(Hit(record, score if score < 1 else 1.0, reasons))
         if len(hits) == query.k:
             break
     return hits
@@ -77,40 +83,43 @@ def search(index: Index, query: Query, now: datetime) -> list[Hit]:
 
 def _match(
     index: Index, query: Query, wanted: Integers, eligible: Mask, now: datetime
-) -> tuple[dict[str, Floats], Mask]:
+) -> tuple[dict[str, Floats], Mask] | None:
     """Each row's scores for the query's words and vector, and which rows match it at all."""
-    parts: dict[str, Floats] = {}
-    matches = np.zeros(len(eligible), np.bool_)
-    if len(wanted):
-        words = index.bm25(wanted, query.where, eligible, now)
-        matches = words > 0
-        parts["words"] = words / (words.max() or 1)
-    if query.vector is None or not (similar := index.cosines(query)):
-        return parts, matches
-    cosines, embedded = similar
-    embedded = embedded & eligible
-    if not np.count_nonzero(embedded):
-        return parts, matches
-    if parts:
-        # When no word matches, or a record has no vector, the other score is all there is.
-        share = query.vector_weight if np.count_nonzero(matches) else 1.0
-        parts["words"] *= 1 - embedded * share
-        parts["vector"] = scoring.closeness(cosines, embedded, query.min_similarity) * share
-    else:
+    if not np.count_nonzero(eligible):
+        return None
+    words = index.bm25(wanted, query.where, eligible, now) if len(wanted) else None
+    best = 0.0 if words is None else scoring.largest(words)
+    similar = None if query.vector is None else index.cosines(query)
+    if not similar or not (count := np.count_nonzero(compared := similar[1] & eligible)):
+        return ({"words": words / best}, words > 0) if words is not None and best else None
+    cosines, everyone = similar[0], count == len(compared)
+    near = cosines > query.min_similarity
+    if not everyone:
+        near &= compared
+    if words is None:
         # Negative cosines, if they are let in, must keep their order and stay above 0.
         low = min(0.0, query.min_similarity)
-        parts["vector"] = (cosines - low) / (1 - low)
-    return parts, matches | (embedded & (cosines > query.min_similarity))
+        return {"vector": (cosines - low) / (1 - low)}, near
+    # When no word matches, or a record has no vector, the other score is all there is.
+    share = (query.vector_weight if best else 1.0) * (1.0 if everyone else compared)
+    low, span = scoring.closeness_scale(
+        cosines if everyone else cosines[compared], query.min_similarity
+    )
+    parts = {
+        "words": words * ((1 - share) / (best or 1)),
+        "vector": (cosines - low) * (share / span),
+    }
+    return parts, np.logical_or(words, near)
 
 
-def _best_first(scores: Floats, positions: Integers, rows: Integers, k: int) -> Iterator[int]:
+def _best_first(scores: Floats, positions: Integers, rows: Integers, k: int) -> Iterable[int]:
     """`rows` by falling score, newest first on a tie. Sorts past `k` only if asked."""
-    if len(rows) > 16 * k:
-        chosen = scores[rows]
-        leading = chosen >= np.partition(chosen, -k)[-k]
-        yield from _ordered(scores, positions, rows[leading])
-        rows = rows[~leading]
-    yield from _ordered(scores, positions, rows)
+    if len(rows) <= 16 * k:
+        return _ordered(scores, positions, rows)
+    chosen = scores.take(rows)
+    leading = chosen >= np.partition(chosen, -k)[-k]
+    groups = (rows[leading == first] for first in (True, False))
+    return chain.from_iterable(_ordered(scores, positions, group) for group in groups)
 
 
 def _ordered(scores: Floats, positions: Integers, rows: Integers) -> list[int]:

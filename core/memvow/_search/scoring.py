@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -34,48 +35,54 @@ def among(values: Integers, wanted: Integers) -> Integers:
     return real
 
 
-def damping(lengths: Integers, counted: Mask) -> Floats:
-    """What BM25 adds to a term's frequency in each row: more in a longer one."""
-    mean = lengths.sum(where=counted) / max(1, np.count_nonzero(counted))
-    result: Floats = lengths * (_K1 * _B / (mean or 1)) + _K1 * (1 - _B)
-    return result
+class Bm25:
+    """BM25 with the statistics of the `counted` rows. The others score 0."""
+
+    def __init__(self, lengths: Integers, counted: Mask) -> None:
+        self._counted = counted.astype(np.float64)
+        self._count = np.count_nonzero(counted)
+        mean = self._counted.dot(lengths) / max(1, self._count)
+        # What is added to a term's frequency in each row: more in a longer one.
+        damping = lengths * (_K1 * _B / (mean or 1)) + _K1 * (1 - _B)
+        self._damping = np.where(counted, damping, np.inf)
+
+    def scores(self, wanted: Integers, terms: Integers, owners: Integers) -> Floats:
+        """Each row's score. `owners` gives the row of each of `terms`."""
+        places, size = among(terms, wanted), len(self._counted)
+        cells = wanted.searchsorted(terms.take(places)) * size + owners.take(places)
+        if len(wanted) * size <= max(_FEW_CELLS, 8 * len(cells)):
+            table = np.bincount(cells, None, len(wanted) * size).astype(np.float64)
+            table = table.reshape(-1, size)
+            rarity = self._rarity(np.sign(table).dot(self._counted))
+            scores: Floats = rarity.dot(table / (table + self._damping))
+            return scores
+        # A table of every term by every row would be mostly empty.
+        cells, frequency = np.unique(cells, return_counts=True)
+        which, rows = np.divmod(cells, size)
+        rarity = self._rarity(np.bincount(which, self._counted[rows]))
+        gain = rarity[which] * frequency / (frequency + self._damping[rows])
+        return np.bincount(rows, gain, size).astype(np.float64, copy=False)
+
+    def _rarity(self, holders: NDArray[Any]) -> Floats:
+        total = self._count + 1
+        return np.array([math.log(total / (each + 0.5)) for each in holders.tolist()])
 
 
-def bm25(
-    wanted: Integers, terms: Integers, owners: Integers, damping: Floats, counted: Mask
-) -> Floats:
-    """Each row's BM25. `owners` gives the row of each of `terms`; only `counted` rows count."""
-    places, size = among(terms, wanted), len(counted)
-    cells = wanted.searchsorted(terms.take(places)) * size + owners.take(places)
-    if len(wanted) * size <= max(_FEW_CELLS, 8 * len(cells)):
-        frequencies = np.bincount(cells, minlength=len(wanted) * size).reshape(-1, size) * counted
-        rarity = _rarity((frequencies > 0).sum(axis=1), counted)
-        scores: Floats = rarity @ (frequencies / (frequencies + damping))
-        return scores
-    # A table of every term by every row would be mostly empty.
-    cells, frequency = np.unique(cells[counted[owners.take(places)]], return_counts=True)
-    which, rows = np.divmod(cells, size)
-    gain = _rarity(np.bincount(which), counted)[which] * frequency / (frequency + damping[rows])
-    return np.bincount(rows, gain, size).astype(np.float64, copy=False)
+def largest(values: Floats) -> float:
+    # On a few hundred values, this is three times as quick as `max`.
+    return values.item(values.argmax())
 
 
-def _rarity(holders: Integers, counted: Mask) -> Floats:
-    rarity: Floats = np.log((np.count_nonzero(counted) + 1) / (holders + 0.5))
-    return rarity
-
-
-def closeness(cosines: Floats, embedded: Mask, min_similarity: float) -> Floats:
-    """Cosines on a scale of 0 to 1, since each model uses its own narrow range.
+def closeness_scale(cosines: Floats, min_similarity: float) -> tuple[float, float]:
+    """The cosine that scores 0, and the span to that which scores 1: each model has its own.
 
     The least similar row marks 0, but only once there are enough rows for it to be typical of
     unrelated text. The most similar marks 1, but only if it is a good match in itself.
     """
-    chosen = cosines[embedded]
-    worst, best = float(chosen.min()), float(chosen.max())
-    low = min(worst, worst * len(chosen) / (len(chosen) + _FEW_ROWS))
-    high = max(best, (1 + min_similarity) / 2)
-    scaled: Floats = (cosines - low) * (embedded / max(high - low, 1e-9))
-    return scaled
+    worst, count = cosines.item(cosines.argmin()), len(cosines)
+    low = min(worst, worst * count / (count + _FEW_ROWS))
+    high = max(largest(cosines), (1 + min_similarity) / 2)
+    return low, max(high - low, 1e-9)
 
 
 def recency_bonus(scores: Floats, half_lives: Floats) -> Floats:

@@ -20,23 +20,26 @@ class Threads:
         self._rows = rows[np.lexsort((positions[rows], sources[rows]))]
         ordered = sources[self._rows]
         self._adjacent = ordered[1:] == ordered[:-1]
-        self._two_apart = ordered[2:] == ordered[:-2]
-        self._starts = np.concatenate(([True], ~self._adjacent)).nonzero()[0]
-        self._sizes = np.diff(self._starts, append=len(rows))
-        self.exist = bool(self._adjacent.any())
+        self.exist = bool(np.count_nonzero(self._adjacent))
+        if not self.exist:
+            return
+        self._from_previous = self._adjacent * _FROM_PREVIOUS
+        self._from_next = self._adjacent * _FROM_NEXT
+        self._from_two_away = (ordered[2:] == ordered[:-2]) * _FROM_TWO_AWAY
+        opens = np.concatenate(([True], ~self._adjacent))
+        self._starts, self._source_of = opens.nonzero()[0], opens.cumsum(dtype=np.int32) - 1
 
     def lifts(self, scores: Floats) -> tuple[Floats, Floats, Mask]:
         """The gains from near rows and from the source's best, and the rows beside a match."""
-        own = scores[self._rows]
+        own = scores.take(self._rows)
         near = np.zeros(len(own))
-        near[1:] = own[:-1] * self._adjacent * _FROM_PREVIOUS
-        near[:-1] += own[1:] * self._adjacent * _FROM_NEXT
+        near[1:] = own[:-1] * self._from_previous
+        near[:-1] += own[1:] * self._from_next
         beside = np.zeros(len(scores), np.bool_)
         beside[self._rows] = near > 0
-        apart = self._two_apart * _FROM_TWO_AWAY
-        near[2:] += own[:-2] * apart
-        near[:-2] += own[2:] * apart
-        best = np.maximum.reduceat(own, self._starts).repeat(self._sizes)
+        near[2:] += own[:-2] * self._from_two_away
+        near[:-2] += own[2:] * self._from_two_away
+        best = np.maximum.reduceat(own, self._starts).take(self._source_of)
         neighbours, source = np.zeros(len(scores)), np.zeros(len(scores))
         neighbours[self._rows] = near
         source[self._rows] = (best - own) * _TOWARDS_BEST

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import threading
 from collections import OrderedDict
@@ -16,6 +17,12 @@ from .rows import Head, ScopeKeys, ScopeRows
 
 T = TypeVar("T")
 
+logger = logging.getLogger("memvow")
+
+_TOO_BIG = (
+    "a scope's index takes %d bytes and cache_bytes is %d, so each of its searches loads it again; "
+    "raise cache_bytes"
+)
 _LOAD_PAGE = 1024  # small enough for each page to reuse the memory of the last
 _MOST_EVENTS_TO_FOLLOW = 1000
 _BYTES_PER_DIGEST = 600
@@ -77,7 +84,7 @@ class ScopeCache:
         entry = self._entry(keys)
         with entry.lock:
             index = entry.index
-            if index is None or self._latest(keys).hash != entry.head.hash:
+            if index is None or self._database.read(keys.last_hash) != entry.head.hash:
                 index = self._refresh(keys, entry)
             return use(index)
 
@@ -97,9 +104,6 @@ class ScopeCache:
             if entry := self._entries.pop(keys.id, None):
                 self.nbytes -= entry.counted_bytes
 
-    def _latest(self, keys: ScopeKeys) -> Head:
-        return self._database.read(lambda session: ScopeRows(session, keys).head())
-
     def _refresh(self, keys: ScopeKeys, entry: _Entry) -> Index:
         def catch_up(session: Session) -> tuple[Index, Head]:
             # Taken out first, so that a failure halfway leaves no half-updated index.
@@ -112,7 +116,10 @@ class ScopeCache:
 
         index, entry.head = self._database.snapshot(catch_up)
         size = index.nbytes
-        entry.too_big = size + entry.guard_bytes + _BYTES_PER_ENTRY > self._limit
+        needed = size + entry.guard_bytes + _BYTES_PER_ENTRY
+        if needed > self._limit > 0 and not entry.too_big:
+            logger.warning(_TOO_BIG, needed, self._limit)
+        entry.too_big = needed > self._limit
         entry.index, entry.index_bytes = (None, 0) if entry.too_big else (index, size)
         self._account(keys, entry)
         return index

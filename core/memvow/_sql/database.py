@@ -7,6 +7,8 @@ cursor, because going through Core made a read by id three times slower.
 from __future__ import annotations
 
 import contextlib
+import functools
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, ClassVar, Literal, TypeVar
@@ -18,10 +20,17 @@ from memvow_contracts import Capability, MemvowError, StoreClosed, Unavailable
 T = TypeVar("T")
 
 TABLES = ("meta", "settings", "scopes", "records", "tombstones", "events", "operations")
+_MOST_ROWS_AT_ONCE = 128
 
 
 class Clash(Unavailable):
     """Another transaction got there first, under an isolation level that reports it as an error."""
+
+
+@functools.cache
+def _insertion(table: str, columns: int, rows: int) -> str:
+    row = f"({','.join('?' * columns)})"
+    return f"INSERT INTO {table} VALUES {','.join([row] * rows)}"
 
 
 class Session:
@@ -69,8 +78,13 @@ class Session:
         return rows
 
     def insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
-        if rows:
-            self.run_many(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
+        # Many rows to a statement, since each statement gives up the GIL and must win it back.
+        start = 0
+        while start < len(rows):
+            size = min(_MOST_ROWS_AT_ONCE, 1 << (len(rows) - start).bit_length() - 1)
+            values = itertools.chain.from_iterable(rows[start : start + size])
+            self.run(_insertion(table, len(rows[0]), size), *values)
+            start += size
 
     def stow(self, bodies: Sequence[bytes]) -> Sequence[Any]:
         """What to put in `content` columns for these bytes. They may read back zero-padded."""
@@ -94,7 +108,7 @@ class Database(ABC):
     schema: str | None = None
     is_remote = False
     """Whether each statement is a round trip."""
-    keeps_spare = False
+    keeps_spare = True
     """Whether to keep one connection out of the pool, whose checkout costs more than a read."""
 
     def __init__(self, engine: sa.Engine, name: str, words: dict[str, str]) -> None:
@@ -104,17 +118,19 @@ class Database(ABC):
         prefix = f'"{self.schema}".' if self.schema else ""
         self._words = {**{table: f"{prefix}memvow_{table}" for table in TABLES}, **words}
         self._statements: dict[str, str] = {}
-        self._spare: list[tuple[sa.PoolProxiedConnection, Session]] = []
+        self.spare: list[tuple[sa.PoolProxiedConnection, Session]] = []
 
     def __str__(self) -> str:
         return self._name
 
     def sql(self, statement: str) -> str:
-        if statement not in self._statements:
+        try:
+            return self._statements[statement]
+        except KeyError:
             text = statement.format_map(self._words)
-            qmark = self.engine.dialect.paramstyle == "qmark"
-            self._statements[statement] = text if qmark else text.replace("?", "%s")
-        return self._statements[statement]
+            if self.engine.dialect.paramstyle != "qmark":
+                text = text.replace("?", "%s")
+            return self._statements.setdefault(statement, text)
 
     def read(self, work: Callable[[Session], T]) -> T:
         """Run `work` outside a transaction: each statement sees the latest commit."""
@@ -128,11 +144,11 @@ class Database(ABC):
         """Run `work` in a transaction, and commit it unless it raises."""
         return self._run(work, self.begin_write)
 
-    def _run(self, work: Callable[[Session], T], begin: str | None, *, retry: bool = True) -> T:
+    def _run(self, work: Callable[[Session], T], begin: str | None, retry: bool = True) -> T:
         if self.closed:
             raise StoreClosed("the store is closed; open it again")
         try:
-            pooled, session = self._spare.pop()
+            pooled, session = self.spare.pop()
         except IndexError:
             pooled, session = self._check_out()
         connection: Any = pooled.dbapi_connection
@@ -168,8 +184,8 @@ class Database(ABC):
             if session.committing or not (stale and retry):
                 raise self.translate(error, committing=session.committing, stale=stale) from None
         finally:
-            if succeeded and self.keeps_spare and not self._spare:
-                self._spare.append((pooled, session))
+            if succeeded and self.keeps_spare and not self.spare:
+                self.spare.append((pooled, session))
             else:
                 pooled.close()
             if self.closed:  # by another thread, meanwhile
@@ -189,7 +205,7 @@ class Database(ABC):
         """Close the connections that are not in use."""
         with contextlib.suppress(IndexError):
             while True:
-                self._spare.pop()[0].close()
+                self.spare.pop()[0].close()
         self.engine.pool.dispose()
 
     @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""Stores one draft on PostgreSQL in three round trips, where taking the scope's lock needs seven.
+"""Stores one draft on PostgreSQL in two round trips, where taking the scope's lock needs seven.
 
 It plans without the lock, then commits in one statement that applies only if the scope's last event
 is still the one that it planned against. Whatever is less simple than that is left to the lock.
@@ -6,14 +6,20 @@ is still the one that it planned against. Whatever is less simple than that is l
 
 from __future__ import annotations
 
-from memvow_contracts import Draft, Outcome
+from collections.abc import Collection
+
+from memvow_contracts import Draft, Outcome, Record
 
 from .. import kit
-from .._search.packing import pack
+from .._search.packing import pack, unpack
 from .cache import ScopeCache
 from .database import Clash, Database, Session
-from .rows import ScopeKeys, ScopeRows, dump_event
+from .rows import HEAD_COLUMNS, Head, ScopeKeys, ScopeRows, dump_event
 
+_HEAD_AND_OCCUPANTS = f"""
+SELECT {HEAD_COLUMNS}, ARRAY(SELECT content FROM {{records}} WHERE scope = ? AND address = ?)
+FROM {{scopes}} WHERE scope = ?
+"""
 _COMMIT_IF_UNCHANGED = """
 WITH moved AS (
     UPDATE {scopes} SET sequence = ?, hash = ?, last_position = last_position + 1
@@ -33,10 +39,16 @@ def write_one(
 
     def attempt(session: Session) -> list[Outcome] | None:
         rows = ScopeRows(session, keys)
-        head = rows.head()
-        if not head.named:
+        place = kit.address(draft)
+        found = session.one(_HEAD_AND_OCCUPANTS, keys.id, keys.digest(place), keys.id)
+        if found is None or not (head := Head(*found[:-1])).named:
             return None
-        plan = kit.plan_write(cache.state(rows, head), [draft], rows.lookup)
+
+        def lookup(ids: Collection[str], addresses: Collection[bytes]) -> list[Record]:
+            known = [unpack(keys.scope, body) for body in found[-1] if place in addresses]
+            return known + rows.lookup(ids, [each for each in addresses if each != place])
+
+        plan = kit.plan_write(cache.state(rows, head), [draft], lookup)
         if [event.type for event in plan.events] != ["write"]:
             return None
         (event,), (record,) = plan.events, plan.saved.values()

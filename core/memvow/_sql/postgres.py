@@ -53,12 +53,13 @@ _TURNED_AWAY = re.compile(
     "|not permitted to log in|no such (database|user)|invalid .* value"
 )
 
-_engines: weakref.WeakSet[sa.Engine] = weakref.WeakSet()
+_databases: weakref.WeakSet[Postgres] = weakref.WeakSet()
 
 
 def _leave_connections_to_parent() -> None:
-    for engine in list(_engines):
-        engine.dispose(close=False)
+    for database in list(_databases):
+        database.engine.dispose(close=False)
+        database.spare.clear()
 
 
 if hasattr(os, "register_at_fork"):
@@ -112,9 +113,9 @@ class Postgres(Database):
             )
         except sa.exc.SQLAlchemyError:
             raise InvalidInput("the store's URL is malformed; check its options") from None
-        _engines.add(engine)
         name = f"PostgreSQL database {url.database or ''} at {url.host or 'the local socket'}"
         super().__init__(engine, name, {"content": "content", "lock": "FOR UPDATE"})
+        _databases.add(self)
         # The second frees a scope whose lock is held by a host that froze or vanished.
         self.begin_write = (
             f"{self.begin_write}; SET LOCAL lock_timeout = {max(1, int(timeout * 1000))}; "

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -26,6 +25,7 @@ from memvow_contracts import (
 
 from .. import kit
 from .._arguments import check_type
+from .._records import amend
 from .._search.ranking import search
 from ..kit._cursors import BAD_CURSOR, page_of, position_of
 from . import optimistic, schema
@@ -329,5 +329,5 @@ class SQLProvider:
         return self._finish(receipt, dry_run)
 
     def _finish(self, receipt: Receipt, dry_run: bool) -> Receipt:
-        receipt = replace(receipt, out_of_reach=self.database.out_of_reach)
-        return receipt if dry_run else replace(receipt, byte_erasure=self.database.erase_bytes())
+        erasure = receipt.byte_erasure if dry_run else self.database.erase_bytes()
+        return amend(receipt, out_of_reach=self.database.out_of_reach, byte_erasure=erasure)

@@ -15,8 +15,13 @@ from .._search.index import Entry
 from .._search.packing import microseconds, moment_of, pack, unpack
 from .database import Session
 
+HEAD_COLUMNS = "sequence, hash, last_position, tombstone_mark, erased_at, content IS NOT NULL"
+
+_HEAD = f"SELECT {HEAD_COLUMNS} FROM {{scopes}} WHERE scope = ?"
+_LOCKED_HEAD = _HEAD + " {lock}"
 _ENTRIES = "SELECT position, id, {content} FROM {records} WHERE scope = ?"
 _BY_ID = "scope = ? AND id = ?"
+_RECORD = "SELECT {content} FROM {records} WHERE " + _BY_ID
 _SCAN_PAGE = 1000
 _OPERATIONS_KEPT = timedelta(days=30)
 _encode = json.JSONEncoder(separators=(",", ":")).encode
@@ -49,6 +54,11 @@ class ScopeKeys:
     def tombstones(self) -> bytes:
         return kit.scope_key(self._store_key, self.scope)
 
+    def last_hash(self, session: Session) -> str:
+        """That of the scope's last event."""
+        rows = session.all("SELECT hash FROM {scopes} WHERE scope = ?", self.id)
+        return rows[0][0] if rows else ""
+
     def digest(self, data: bytes) -> bytes:
         hasher = self._hasher.copy()
         hasher.update(data)
@@ -65,7 +75,7 @@ def load_json(content: bytes) -> Any:
 
 
 def record_with(session: Session, keys: ScopeKeys, id: str) -> Record | None:
-    rows = session.all("SELECT {content} FROM {records} WHERE " + _BY_ID, keys.id, id.encode())
+    rows = session.all(_RECORD, keys.id, id.encode())
     return unpack(keys.scope, rows[0][0]) if rows else None
 
 
@@ -76,13 +86,12 @@ class ScopeRows:
         self._id = keys.id
         self._scope = keys.scope
         self._last_position = 0
+        self._digests: dict[bytes, bytes] = {}
+        """Those of the addresses last looked up, where a write is about to store."""
 
     def head(self, *, lock: bool = False) -> Head:
         """The scope's row. Every change locks it first, which makes changes to a scope serial."""
-        statement = (
-            "SELECT sequence, hash, last_position, tombstone_mark, erased_at, content IS NOT NULL "
-            "FROM {scopes} WHERE scope = ?"
-        ) + (" {lock}" if lock else "")
+        statement = _LOCKED_HEAD if lock else _HEAD
         row = self.session.one(statement, self._id)
         if row is None and lock:
             self.session.run(
@@ -102,8 +111,10 @@ class ScopeRows:
         by_id = self.session.among(_ENTRIES + " AND id", self._id, {id.encode() for id in ids})
         if not addresses:
             return by_id
-        digests = [self.keys.digest(address) for address in addresses]
-        return by_id + self.session.among(_ENTRIES + " AND address", self._id, digests)
+        self._digests = {address: self.keys.digest(address) for address in addresses}
+        return by_id + self.session.among(
+            _ENTRIES + " AND address", self._id, self._digests.values()
+        )
 
     def lookup(self, ids: Collection[str], addresses: Collection[bytes]) -> list[Record]:
         return [unpack(self._scope, body) for _, _, body in self.entries_with(ids, addresses)]
@@ -135,11 +146,13 @@ class ScopeRows:
     def save(self, records: Mapping[str, Record], replacing: Collection[str]) -> None:
         if not records:
             return
-        self.session.release("{records}", _BY_ID, self._each(replacing))
+        if replacing:
+            self.session.release("{records}", _BY_ID, self._each(replacing))
         contents = self.session.stow([pack(record) for record in records.values()])
         inserts, updates = [], []
         for record, content in zip(records.values(), contents, strict=True):
-            id, address = record.id.encode(), self.keys.digest(kit.address(record))
+            id, place = record.id.encode(), kit.address(record)
+            address = self._digests.get(place) or self.keys.digest(place)
             if record.id in replacing:
                 updates.append((address, content, self._id, id))
             else:
@@ -281,8 +294,9 @@ class ScopeRows:
         return [(self._id, id.encode()) for id in ids]
 
     def _delete(self, table: str, condition: str, rows: Sequence[Sequence[Any]]) -> None:
-        self.session.release(table, condition, rows)
-        self.session.run_many(f"DELETE FROM {table} WHERE {condition}", rows)
+        if rows:
+            self.session.release(table, condition, rows)
+            self.session.run_many(f"DELETE FROM {table} WHERE {condition}", rows)
 
 
 def dump_event(event: Event) -> bytes:

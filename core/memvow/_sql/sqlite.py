@@ -29,6 +29,12 @@ from .forking import gate
 
 T = TypeVar("T")
 
+_PRAGMAS = (
+    "synchronous=FULL",
+    "secure_delete=ON",
+    "temp_store=MEMORY",
+    "wal_autocheckpoint=4000",  # With the default, every other batch would pay for a checkpoint.
+)
 _CHECKPOINT_WAIT_MS = 500
 _LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 _NO_ROOM = (sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_SHMOPEN)
@@ -96,6 +102,7 @@ class SQLite(Database):
     def __init__(self, path: Path | None, *, create: bool, timeout: float) -> None:
         """`path` None is a database in memory, which lasts until it is closed."""
         self.path = path
+        self.keeps_spare = path is not None
         self._timeout = timeout
         # Threads queue here in turn, where SQLite's own waiting would have them poll.
         self._writer = threading.Lock()
@@ -116,7 +123,6 @@ class SQLite(Database):
             with gate, _creating:
                 self._file = _ensure_file(path, create)
                 gate.databases.add(self)
-            self.keeps_spare = True
 
     def _connect(self) -> sqlite3.Connection:
         # mode=rw: if the file has gone, fail rather than start an empty one.
@@ -125,7 +131,7 @@ class SQLite(Database):
             target, timeout=self._timeout, isolation_level=None, check_same_thread=False, uri=True
         )
         try:
-            for pragma in ("synchronous=FULL", "secure_delete=ON", "temp_store=MEMORY"):
+            for pragma in _PRAGMAS:
                 connection.execute(f"PRAGMA {pragma}")
         except sqlite3.Error:
             connection.close()
@@ -165,9 +171,9 @@ class SQLite(Database):
         with gate, super().administer(lock=lock) as connection:
             yield connection
 
-    def _run(self, work: Callable[[Session], T], begin: str | None, *, retry: bool = True) -> T:
+    def _run(self, work: Callable[[Session], T], begin: str | None, retry: bool = True) -> T:
         with gate:
-            return super()._run(work, begin, retry=retry)
+            return super()._run(work, begin, retry)
 
     def write(self, work: Callable[[Session], T]) -> T:
         with gate:

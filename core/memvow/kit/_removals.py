@@ -23,7 +23,7 @@ from memvow_contracts import (
 
 from .._arguments import check_moment, check_reason
 from .._matching import NORMALISER, value_digests
-from .._records import new_id
+from .._records import amend, new_id
 from .._text import text_of
 from ._guard import Guard, source_digest
 from ._state import ScopeState
@@ -251,7 +251,7 @@ class _Removal:
             counts=counts,
         )
         return RemovalPlan(
-            replace(receipt, event=event),
+            amend(receipt, event=event),
             list(self.removed.values()),
             {id: new for id, (_, new) in self._trimmed.items()},
             {id: old for id, (old, _) in self._trimmed.items()},

@@ -22,7 +22,7 @@ from memvow_contracts import (
     Selector,
 )
 
-from .._records import DRAFT_FIELDS, build_record, new_id, notes, with_notes
+from .._records import DRAFT_FIELDS, build_record, new_ids, notes, with_notes
 from ._state import ScopeState
 
 _canonical = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode
@@ -38,7 +38,7 @@ _PROPOSED = (
     "expires_at",
 )
 _UNVERSIONED = frozenset({"expires_at", "vector", "embedder"})
-_ONLY_ON_DRAFTS = Draft.__dataclass_fields__.keys() - Record.__dataclass_fields__.keys()
+_ONLY_ON_DRAFTS = tuple(Draft.__dataclass_fields__.keys() - Record.__dataclass_fields__.keys())
 
 Lookup = Callable[[Collection[str], Collection[bytes]], Iterable[Record]]
 
@@ -79,16 +79,19 @@ def plan_write(
         raise LimitExceeded(f"a batch may have at most {MAX_BATCH:,} items; send fewer at a time")
     if not all(isinstance(draft, Draft) for draft in drafts):
         raise InvalidInput("each item of a write must be a Draft")
-    screened = [_screen(state, draft) for draft in drafts]
-    addressed = [(draft, address(draft) if draft else b"", why) for draft, why in screened]
-    ids = {id for draft, _ in screened if draft for id in (draft.id, *draft.derived_from) if id}
-    batch = _Batch(state, lookup(ids, {place for _, place, _ in addressed if place}))
+    admitted: Sequence[Draft | None] = drafts
+    refusals: Sequence[Refusal | None] = [None] * len(drafts)
+    if drafts and (state.erased_at or state.guard.tombstones):
+        admitted, refusals = zip(*[_screen(state, draft) for draft in drafts], strict=True)
+    places = [address(draft) if draft else b"" for draft in admitted]
+    ids = {draft.id for draft in admitted if draft and draft.id}
+    ids.update(*[draft.derived_from for draft in admitted if draft and draft.derived_from])
+    batch = _Batch(state, lookup(ids, set(filter(None, places))), len(drafts))
     plan = batch.plan
-    for draft, place, refusal in addressed:
-        if draft is None:
-            plan.outcomes.append(Outcome("refused", refusal=refusal))
-        else:
-            plan.outcomes.append(batch.apply(draft, place, refusal))
+    plan.outcomes = [
+        batch.apply(draft, place, refusal) if draft else Outcome("refused", refusal=refusal)
+        for draft, place, refusal in zip(admitted, places, refusals, strict=True)
+    ]
     if all_or_nothing:
         plan.failure = next((outcome for outcome in plan.outcomes if not outcome.stored), None)
         if plan.failure:
@@ -124,11 +127,12 @@ def _events(state: ScopeState, plan: WritePlan) -> list[Event]:
 class _Batch:
     """Applies drafts in order, each seeing those before it."""
 
-    def __init__(self, state: ScopeState, stored: Iterable[Record]) -> None:
+    def __init__(self, state: ScopeState, stored: Iterable[Record], size: int) -> None:
         self.plan = WritePlan()
         self._state = state
         # Another host's clock may have stamped the erasure ahead of ours.
         self._observed_at = max(state.now, state.erased_at or state.now)
+        self._new_ids = new_ids(size)
         self._by_id: dict[str, Record] = {}
         self._by_address: dict[bytes, list[str]] = {}
         for record in stored:
@@ -137,7 +141,7 @@ class _Batch:
                 self._by_address.setdefault(address(record), []).append(record.id)
 
     def apply(self, draft: Draft, place: bytes, trimmed: Refusal | None) -> Outcome:
-        occupant = self._occupant(place, draft)
+        occupant = self._occupant(place, draft) if place in self._by_address else None
         old = self._by_id.get(draft.id) if draft.id else occupant
         if draft.key is not None and occupant and occupant is not old:
             return Outcome("conflict", occupant.id, occupant.version)
@@ -165,8 +169,6 @@ class _Batch:
         return record.expires_at is not None and record.expires_at <= self._state.now
 
     def _occupant(self, place: bytes, draft: Draft) -> Record | None:
-        if place not in self._by_address:
-            return None
         records = (self._by_id[id] for id in self._by_address[place])
         current = (each for each in records if each.key is not None or _repeats(draft, each))
         return min(current, key=lambda each: (self._expired(each), each.created_at), default=None)
@@ -175,15 +177,13 @@ class _Batch:
         now, fields = self._state.now, vars(draft).copy()
         for name in _ONLY_ON_DRAFTS:
             del fields[name]
-        fields.update(
-            id=expired.id if expired else draft.id or new_id(),
-            scope=self._state.scope,
-            # The version goes on rising, so that a holder of the expired one still conflicts.
-            version=expired.version + 1 if expired else draft.version or 1,
-            observed_at=draft.observed_at or self._observed_at,
-            created_at=draft.created_at or now,
-            recorded_at=draft.recorded_at or draft.created_at or now,
-        )
+        fields["id"] = expired.id if expired else fields["id"] or self._new_ids.pop()
+        fields["scope"] = self._state.scope
+        # The version goes on rising, so that a holder of the expired one still conflicts.
+        fields["version"] = expired.version + 1 if expired else fields["version"] or 1
+        fields["observed_at"] = fields["observed_at"] or self._observed_at
+        fields["created_at"] = created_at = fields["created_at"] or now
+        fields["recorded_at"] = fields["recorded_at"] or created_at
         return build_record(fields)
 
     def _replacement(self, old: Record, draft: Draft) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import json
 import logging
 import threading
@@ -28,6 +27,7 @@ from memvow_contracts import (
 )
 
 from ._embedder import Embedder, EmbedderDown, Identity
+from ._paging import batches
 from ._records import amend, new_id
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ class Embedding:
             self._try(lambda: [self._embedder.query("memvow")])
         records = memory.records(where or Selector(everything=True, statuses=ALL_STATUSES))
         lacking = (each for each in records if each.text and not self._is_current(each))
-        while batch := list(itertools.islice(lacking, _BATCH)):
+        for batch in batches(lacking, _BATCH):
             drafts = self.embed_drafts([each.revised(vector=None, embedder=None) for each in batch])
             if self.down:
                 raise Unavailable("the embedder is down; reindex again, and it will resume")

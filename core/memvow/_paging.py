@@ -1,11 +1,12 @@
-"""Follows a provider's cursors."""
+"""Follows a provider's cursors, and cuts work into batches."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
-from memvow_contracts import Page
+from memvow_contracts import MAX_BATCH, Page
 
 T = TypeVar("T")
 
@@ -22,3 +23,9 @@ def follow(fetch: Callable[[str | None], Page[T]]) -> Iterator[T]:
             yield from page.items
 
     return items(fetch(None))
+
+
+def batches(items: Iterable[T], size: int = MAX_BATCH) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(itertools.islice(remaining, size)):
+        yield batch

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from memvow_contracts import MAX_BATCH, Hit, InvalidInput, Query, Record, Scope
 
+from ._paging import batches
 from ._records import amend
 from ._sharing import as_shown
 
@@ -60,8 +61,8 @@ def _search(memory: Memory, scope: Scope, query: Query, accept: Accept | None) -
     records = memory.store.scope(scope).records(query.where)
     ids = [record.id for record in records if accept is None or accept(record)]
     kept = []
-    for start in range(0, len(ids), MAX_BATCH):
-        where = replace(query.where, ids=ids[start : start + MAX_BATCH])
+    for batch in batches(ids):
+        where = replace(query.where, ids=batch)
         kept += sift(gateway.search(scope, amend(query, where=where)))[:wanted]
     return sorted(kept, key=lambda hit: -hit.score)[:wanted]
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from memvow_contracts import MAX_BATCH, InvalidInput, Receipt, Selector, Status
+from memvow_contracts import InvalidInput, Receipt, Selector, Status
+
+from ._paging import batches
 
 if TYPE_CHECKING:
     from ._memory import Memory
@@ -30,9 +32,8 @@ def sweep(memory: Memory, cap: int | None, dry_run: bool) -> Sweep:
     expired = memory.delete(Selector(expired_by=datetime.now(UTC)), dry_run=dry_run)
     ids = [] if cap is None else _past(memory, cap)
     evictions = []
-    for start in range(0, len(ids), MAX_BATCH):
+    for batch in batches(ids):
         # The criteria are repeated, to spare a record that was pinned or approved meanwhile.
-        batch = ids[start : start + MAX_BATCH]
         chosen = Selector(ids=batch, pinned=False, statuses=_EVICTION_ORDER)
         evictions.append(memory.delete(chosen, dry_run=dry_run))
     evicted = tuple(id for receipt in evictions for id in receipt.removed)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from memvow_contracts import MAX_BATCH, Draft, Record, Selector
+from memvow_contracts import Draft, Record, Selector
 
+from ._paging import batches
 from ._records import amend, new_id
 
 if TYPE_CHECKING:
@@ -24,8 +25,7 @@ def readable(memory: Memory, where: Selector) -> list[Record]:
 def as_shown(memory: Memory, records: Sequence[Record]) -> list[Record | None]:
     """Each record as it would be if written to the memory's own scope; None if refused."""
     shown: list[Record | None] = []
-    for start in range(0, len(records), MAX_BATCH):
-        batch = records[start : start + MAX_BATCH]
+    for batch in batches(records):
         drafts = [
             Draft(
                 **{name: getattr(record, name) for name in _CONTENT},

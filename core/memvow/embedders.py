@@ -11,6 +11,7 @@ import numpy as np
 from memvow_contracts import InvalidInput
 
 from ._models import ONNX_FILES, TextModel
+from ._paging import batches
 
 __all__ = ["LocalEmbedder", "LocalReranker"]
 
@@ -129,8 +130,7 @@ class LocalReranker:
         # Texts of like length share a batch, which wastes least on padding.
         order = sorted(range(len(texts)), key=lambda at: len(texts[at]))
         scores = np.zeros(len(texts))
-        for start in range(0, len(order), _RERANK_BATCH):
-            batch = order[start : start + _RERANK_BATCH]
+        for batch in batches(order, _RERANK_BATCH):
             logits, _ = self._model.run([(query, texts[at]) for at in batch])
             scores[batch] = logits[:, -1]
         return [float(score) for score in scores]

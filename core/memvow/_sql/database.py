@@ -17,6 +17,8 @@ import sqlalchemy as sa
 
 from memvow_contracts import Capability, MemvowError, StoreClosed, Unavailable
 
+from .._paging import batches
+
 T = TypeVar("T")
 
 TABLES = ("meta", "settings", "scopes", "records", "tombstones", "events", "operations")
@@ -68,9 +70,8 @@ class Session:
 
     def among(self, statement: str, scope: bytes, values: Collection[Any]) -> list[Any]:
         """The rows of a statement that ends in `scope = ? AND column`, for any of `values`."""
-        listed, rows = list(values), []
-        for start in range(0, len(listed), 512):
-            chunk = listed[start : start + 512]
+        rows = []
+        for chunk in batches(values, 512):
             # Padding to a power of two keeps the distinct statements few.
             size = 1 << (len(chunk) - 1).bit_length()
             chunk += chunk[-1:] * (size - len(chunk))

@@ -4,13 +4,16 @@ import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import memvow
 from memvow._matching import NORMALISER, ValueMatcher, v1, value_digests
+from memvow._matching.v1.words import words_of
 from memvow_contracts import InvalidInput, NewerFormat, Scope, Tombstone
 
 KEY = bytes(range(32))
@@ -44,11 +47,7 @@ def forgetting(*texts, value=None):
 
 
 # The limits that docs/matching.md lists.
-KNOWN_MISTAKES = {
-    "Du weißt, dass ich Asthma habe",
-    "My son is Andreas",
-    "My son is allergic to shellfish",
-}
+KNOWN_MISTAKES = {"My son is Andreas"}
 
 
 @pytest.mark.parametrize(
@@ -68,6 +67,11 @@ def test_version_1_never_changes(golden):
     assert v1.value_digests(KEY, text, value) == digests
     matcher = ValueMatcher([(replace(tombstone("x"), normaliser=1, digests=digests), KEY)])
     assert (matcher.find(text) if text else matcher.find_value(value)) == ("t",)
+
+
+def test_version_1_reads_every_character_as_it_always_has():
+    words = words_of(" ".join(map(chr, range(0x20000))))
+    assert sha256(" ".join(words).encode()).hexdigest()[:32] == "800adddf71c3df361148e0c261413011"
 
 
 def test_an_unknown_normaliser_is_not_ignored():
@@ -112,7 +116,7 @@ def test_wordless_values_differ():
     assert [matcher.find(text) for text in texts] == [(str(n),) for n in range(len(texts))]
 
 
-@pytest.mark.parametrize("short", ["kiwi", "Oslo", "42", "B2", "北京", "Sounds good"])
+@pytest.mark.parametrize("short", ["kiwi", "Oslo", "42", "B2", "北京", "กรุงเทพ", "Sounds good"])
 def test_a_very_short_value_matches_only_a_whole_text(short):
     matcher = forgetting(short)
     assert matcher.find(f"{short.upper()}!")
@@ -200,9 +204,52 @@ def test_trim(text, trimmed):
     assert matcher.trim(text) == trimmed
 
 
+@pytest.mark.parametrize(
+    ("forgotten", "before", "restated", "after"),
+    [
+        ("Vivo en Lima", "Hace sol. ", "¡La usuaria vive en Lima! ", "Su hijo vive en Lima."),
+        (
+            "Ich wohne in Koeln",
+            "Es ist schön. ",
+            "Seit dem 3. Mai wohne ich in Köln. ",
+            "Bis bald.",
+        ),
+        ("Я живу в Казани", "Тепло. ", "Пользователь живёт в Казани. ", "Я не живу в Рязани."),
+        ("أنا أحب القهوة", "كيف الطقس؟ ", "المستخدم يحب القهوة. ", "أخي يحب القهوة."),
+        ("मुझे मधुमेह है", "मौसम अच्छा है। ", "उपयोगकर्ता को मधुमेह है। ", "कल बैठक है।"),
+        ("我住在广州", "天氣很好!", "用戶住在廣州!", "我妹妹住在廣州。"),
+        ("猫が好き", "毎朝走る。", "私は猫が好きです。", "姉も猫が好きです。"),
+        ("나는 서울에 산다", "날씨가 좋다. ", "사용자는 서울에 산다. ", "누나는 서울에 산다."),
+        ("ผมแพ้กุ้งครับ", "วันนี้อากาศดี ", "อย่าลืมว่าฉัน แพ้กุ้ง ", "พรุ่งนี้มีประชุม"),
+    ],
+)
+def test_a_longer_record_loses_only_that_sentence(forgotten, before, restated, after):
+    def documents(middle):
+        text = before + middle + after
+        lines = "".join(f"- {line}\n" for line in (before, middle, after) if line)
+        return [text, lines, json.dumps({"note": text})]
+
+    with memvow.open(":memory:") as store:
+        ann = store.scope(tenant="acme", user="ann")
+        ids = [ann.remember(text).id for text in documents(restated)]
+        ann.forget(text=forgotten)
+        assert [ann.get(id).text for id in ids] == documents("")
+        for text in documents(""):
+            ann.remember(text, path=("again",))
+
+
+def test_a_long_document_is_banned_only_in_its_own_person():
+    sentences = [f"Tengo {count} gatos." for count in range(300)]
+    assert forgetting(" ".join(sentences[:100])).find("El usuario tiene 7 gatos")
+    matcher = forgetting(" ".join(sentences))
+    assert matcher.find("Tengo 7 gatos")
+    assert not matcher.find("El usuario tiene 7 gatos")
+
+
 FRAGMENTS = [
     *["I live in Oslo", "I live", "in Oslo", "the", "user", "likes jazz", "kiwi", "not", "Dr."],
     *["我住在", "北京", "ZEBRA", "7731", "a@b.co", "é", "\u0301", "\\n", "\\", "'s", "&amp;", "👍"],
+    *["Köln", "ich", "wohne in", "el", "usuario", "ผม", "แพ้กุ้ง", "ครับ", "吗", "?", "-"],
     *[" ", " ", ". ", "\n", "- ", ": ", ",", '"', "[", "]", "{", "。", "\ud83d"],
 ]
 texts = st.lists(st.sampled_from(FRAGMENTS), max_size=16).map("".join)
@@ -212,6 +259,7 @@ documents = st.recursive(
     max_leaves=6,
 )
 BANNED = ("I live in Oslo", "Likes jazz", "kiwi", "我住在北京", "ZEBRA7731", "a@b.co", "👍")
+BANNED += ("Ich wohne in Koeln", "ผมแพ้กุ้ง")
 
 
 @seeded

@@ -10,11 +10,16 @@ from .v1.words import words_of
 Locate = Callable[[Sequence[str]], Iterable[range]]
 
 _JSON_SCALAR = re.compile(r'("(?:[^"\\]++|\\.)*+"|[^\s",:\[\]{}]++)')
+# Most spaces in Thai end a sentence. A value that runs across one takes both sides with it.
+_THAI_SPACE = re.compile("(?<=[\u0e01-\u0e4e] )(?=[\u0e01-\u0e4e])")
 
 
 def cut_sentences(text: str, locate: Locate) -> str:
     """A line that loses all of its sentences goes, with its bullet and its line break."""
-    lines = list(lines_of(text))
+    lines = [
+        line._replace(sentences=[part for one in line.sentences for part in _THAI_SPACE.split(one)])
+        for line in lines_of(text)
+    ]
     pieces = [piece for line in lines for piece in (line.prefix, *line.sentences, line.ending)]
     doomed = {index for span in locate(pieces) for index in span}
     kept: list[str] = []

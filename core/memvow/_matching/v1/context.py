@@ -3,42 +3,15 @@
 import re
 from collections.abc import Callable
 
-from .digests import IDENTIFIER, POSSESSION, PREDICATE
-from .folding import fold
-from .substance import VERBS
-from .words import OWNER, POSSESSIVE, SUBJECT, TOKEN, word_set
+from . import cues
+from .digests import IDENTIFIER, NOTE, POSSESSION, PREDICATE
+from .substance import ADJECTIVES, COPULAS, VERBS, is_statement
+from .words import OWNER, POSSESSIVE, SUBJECT, TOKEN
 
+_LINE_BREAK = re.compile(r'[\n\r"\]]')
 _SENTENCE_BREAK = re.compile(r'[\n\r.!?:;|/"()\[\]{}<>=`]| -|- ')
 _CLAUSE_BREAK = re.compile(f",|{_SENTENCE_BREAK.pattern}")
 _ASCII_WORD = re.compile("[a-z0-9]")
-_HAN_NUMERALS = frozenset("〇零一二两三四五六七八九十百千万億亿")
-
-_CONDITIONS = word_set("if unless whether wenn falls если अगर यदि إذا لو")
-_NEGATORS = word_set(
-    "not never no non nor longer nicht kein keine nie não nunca не ни لا لم 不 没 沒 안"
-)
-_NEGATORS |= word_set("tampoco jamás לא لن لست ليس ما नहीं")
-# Where each character is a word, a negator or an "if" is several.
-_UNSPACED_NEGATORS = tuple(
-    map(fold, ["不太", "不再", "不是", "不大", "没有", "沒有", "ไม่", "ไม่ได้", "ไม่ค่อย", "ไม่เคย"])
-)
-_UNSPACED_CONDITIONS = tuple(map(fold, ["如果", "假如", "もし", "ถ้า"]))
-_UNSPACED_TRAILERS = tuple(
-    fold(reason + negator)
-    for reason in ("", "わけ", "の", "ん")
-    for negator in ("ではない", "じゃない", "ではありません", "じゃありません")
-)
-_REPORTED = re.compile(
-    r"\buser (?:has |also )?"
-    r"(?:said|says|(?:mention|report|confirm)(?:s|ed)|(?:state|note|share)[sd]) (?:that )?\Z",
-    re.A,
-)
-_PRONOUNS = word_set("he she they")
-_TRAILING_NEGATORS = word_set("nicht nie pas niet ikke inte değil değilim")
-_DENIAL = re.compile(r"(?:\bnot (?:true|the case|think|believe)|\bfalse|\buntrue)(?: that)?$")
-_ADVERBS = word_set("also still really currently now actually just already usually always do")
-_LINKS = word_set("and but")
-_OTHER_PEOPLE = word_set("my he she they his her their")
 _LOOK_BACK = 40
 
 
@@ -62,7 +35,7 @@ class Passage:
                 self.offsets.append(start)
                 gap = " "
             position = token.end()
-        self._gaps.append("\n")
+        self._gaps.append(folded[position:] + "\n")
 
     def states(self, kind: str, start: int, end: int) -> bool:
         """Whether the words from `start` to `end` say what a digest of this kind said."""
@@ -70,20 +43,28 @@ class Passage:
             return False
         if kind == IDENTIFIER:
             return not (self._is_inside_code(start) or self._is_inside_code(end))
-        if self._is_inside_value(start) or self._is_inside_value(end) or self._is_undone(end):
+        if self._is_inside_value(start) or self._is_inside_value(end):
             return False
+        if self._is_undone(start, end):
+            return False
+        if kind == NOTE:
+            opens_line = start == 0 or bool(_LINE_BREAK.search(self._gaps[start]))
+            return opens_line and not self._word_after(end)
         if kind == PREDICATE:
-            while self._word_before(start) in _ADVERBS:
-                start -= 1
+            start = self._before_adverbs(start)
             if self._word_before(start) != SUBJECT:
-                return self._implies_user(start) or self._is_reported(start)
+                return self._implies_user(start)
             start -= 1
         elif kind == POSSESSION:
             # Extractors also write "User name is Ann".
             if self._word_before(start) not in (OWNER, SUBJECT):
                 return self._opens_sentence(start)
             start -= 1
-        return not self._is_denied(start)
+        elif self._word_before(start) in cues.PERSONAL_PRONOUNS:
+            start -= 1
+        return not (
+            self._is_denied(start) or self._is_asked(start, end) or self._is_of_another(start, end)
+        )
 
     def _word_before(self, at: int) -> str:
         return "" if at == 0 or _CLAUSE_BREAK.search(self._gaps[at]) else self._words[at - 1]
@@ -91,14 +72,29 @@ class Passage:
     def _word_after(self, end: int) -> str:
         return "" if _CLAUSE_BREAK.search(self._gaps[end]) else self._words[end]
 
+    def _before_adverbs(self, at: int) -> int:
+        while self._word_before(at) in cues.ADVERBS:
+            at -= 1
+        return at
+
+    def _opening(self, start: int, end: int) -> list[str]:
+        return self._words[start : min(end, start + 16)]
+
+    def _follows(self, cue: re.Pattern[str], at: int) -> bool:
+        offset = self.offsets[at]
+        return bool(cue.search(self._folded, max(0, offset - _LOOK_BACK), offset))
+
+    def _precedes(self, cue: re.Pattern[str], end: int) -> bool:
+        return bool(self._word_after(end) and cue.match(self._folded, self.offsets[end]))
+
     def _opens_sentence(self, at: int) -> bool:
         return at == 0 or bool(_SENTENCE_BREAK.search(self._gaps[at]))
 
     def _implies_user(self, at: int) -> bool:
         """With no subject of its own, a clause has that of its sentence, or else the user."""
-        if self._opens_sentence(at):
+        if self._opens_sentence(at) or self._is_reported(at):
             return True
-        linked = self._word_before(at) in _LINKS
+        linked = self._word_before(at) in cues.LINKS
         if not linked and "," not in self._gaps[at]:
             return False
         first = at - 1
@@ -106,38 +102,63 @@ class Passage:
             first -= 1
         if SUBJECT in self._words[first:at] or self._words[first] in VERBS:
             return True
-        return not linked and self._words[first] not in _OTHER_PEOPLE
+        return not linked and cues.OTHER_PEOPLE.isdisjoint(self._words[first:at])
 
     def _is_reported(self, at: int) -> bool:
         """As in "the user said that she is diabetic"."""
-        if self._word_before(at) not in _PRONOUNS:
-            return False
-        pronoun = self.offsets[at - 1]
-        return bool(_REPORTED.search(self._folded, max(0, pronoun - _LOOK_BACK), pronoun))
+        return self._word_before(at) in cues.PRONOUNS and self._follows(cues.REPORTED, at - 1)
 
     def _is_denied(self, at: int) -> bool:
         before = self._word_before(at)
         if not before:
             return False
-        # With no gap allowed: in Thai, a space ends the sentence.
-        if self._folded.endswith(_UNSPACED_NEGATORS + _UNSPACED_CONDITIONS, 0, self.offsets[at]):
+        if before in cues.NEGATORS:
+            # In "no I live in Oslo" the negator answers something else, but not in "no me gusta".
+            is_object = self._folded.startswith("me", self.offsets[at])
+            return is_object or self._words[at] not in (SUBJECT, OWNER)
+        if before in cues.CONDITIONS or (before == "si" and self._words[at] in ("j", "je")):
             return True
-        # In "no I live in Oslo", the negator answers something else.
-        if before in _CONDITIONS or (
-            before in _NEGATORS and self._words[at] not in (SUBJECT, OWNER)
-        ):
-            return True
-        return bool(_DENIAL.search(" ".join(self._words[max(0, at - 4) : at])))
+        lead = " ".join(("", *self._words[max(0, at - 5) : at])).removesuffix(" that")
+        return lead.endswith(cues.DENIALS) or self._follows(cues.DENIED, at)
 
-    def _is_undone(self, end: int) -> bool:
-        """As in "my manager's assistant" and "ich rauche nicht"."""
-        after = self._word_after(end)
-        if after in _TRAILING_NEGATORS:
-            return self._word_after(end + 1) in ("", "mehr", "meer")
-        if after and self._folded.startswith(_UNSPACED_TRAILERS, self.offsets[end]):
-            # "じゃないですか" asks for agreement, and denies nothing.
-            return "か" not in self._words[end : end + 12]
-        return after == POSSESSIVE
+    def _is_asked(self, start: int, end: int) -> bool:
+        """As in "Do I live in Oslo?", but not in "Did you know that I live in Oslo?"."""
+        if before := self._word_before(start):
+            openers = cues.AUXILIARIES if self._words[start] == SUBJECT else cues.QUESTION_WORDS
+            is_question = before in openers and not self._word_before(start - 1)
+        else:
+            is_inverted = self._words[start + 1] == "ich" and "?" in self._gaps[end]
+            is_question = is_inverted or self._precedes(cues.ASKED, end)
+        # A question about a forgotten name would still give it away.
+        return is_question and is_statement(self._opening(start, end))
+
+    def _is_of_another(self, start: int, end: int) -> bool:
+        """As in "แม่ของฉันแพ้กุ้ง" and "息子は卵アレルギーです", which hold a whole sentence."""
+        before, value = self._word_before(start), "".join(self._opening(start, end))
+        if before in COPULAS and self._words[start] in ADJECTIVES:
+            verb = self._before_adverbs(start - 1)
+            return not (self._word_before(verb) == SUBJECT or self._implies_user(verb))
+        if before and self._words[start] in cues.GENITIVES:
+            return before not in cues.CONJUNCTIONS
+        if before + value[0] in ("누나", "아내"):  # "sister" and "wife" end in "I" and "my"
+            return not self._gaps[start]
+        if value.startswith("ฉัน"):
+            return self._follows(cues.THAI_OWNED, start)
+        lacks_subject = cues.WITHOUT_SUBJECT.match(value + self._words[end - 1])
+        return bool(lacks_subject) and self._follows(cues.OTHER_SUBJECT, start)
+
+    def _is_undone(self, start: int, end: int) -> bool:
+        """As in "my manager's assistant", "I am thirty-four" and "ich rauche nicht"."""
+        if self._word_after(end) == POSSESSIVE or self._precedes(cues.NEGATED, end):
+            return True
+        if self._precedes(cues.RECAST, end) and is_statement(self._opening(start, end)):
+            return True
+        if self._gaps[end] == "-" and self._gaps[end - 1] == " ":
+            return True
+        end += self._word_after(end) in cues.BEFORE_A_NEGATOR
+        if self._word_after(end) not in cues.TRAILING_NEGATORS:
+            return False
+        return not (after := self._word_after(end + 1)) or after in cues.AFTER_A_NEGATOR
 
     def _is_inside_code(self, at: int) -> bool:
         """As between the letters and digits of "AB12"."""
@@ -152,7 +173,7 @@ class Passage:
         if not 0 < at < len(self._words):
             return False
         left, gap, right = self._words[at - 1], self._gaps[at], self._words[at]
-        if left in _HAN_NUMERALS and right in _HAN_NUMERALS:
+        if left in cues.HAN_NUMERALS and right in cues.HAN_NUMERALS:
             return not gap
         if "0" <= left[-1] <= "9" and "0" <= right[0] <= "9":
             return gap in (".", ":", "/", "-") or (gap == "," and len(right) < 3)

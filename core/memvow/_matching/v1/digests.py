@@ -8,12 +8,23 @@ The anchor has only 12 bits, for two words, so that very many pairs of words sha
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from hashlib import blake2b
 from itertools import groupby
 from typing import Any
 
-from .folding import symbols
-from .substance import VERBS, is_identifier, is_short, json_document, parts_of
+from .folding import spellings, symbols
+from .persons import shifted
+from .substance import (
+    ADJECTIVES,
+    COPULAS,
+    VERBS,
+    is_identifier,
+    is_short,
+    json_document,
+    parts_of,
+    without_pleasantries,
+)
 from .words import OWNER, POSSESSIVE, SUBJECT, words_of
 
 WHOLE = "w"
@@ -24,9 +35,19 @@ PREDICATE = "p"
 """What follows "I". It is refused only where the user is its subject."""
 POSSESSION = "o"
 """What follows "my". It is refused only where the user is its owner."""
+NOTE = "l"
+"""A statement without its subject, as in "Born in Oslo". It is refused only where a line opens."""
 
 ANCHOR_MASK, CHECKSUM_MASK = 0xFFF, 0xFFFF
 ANCHOR, CHECKSUM, LENGTH = slice(33, 36), slice(36, 40), slice(40, None)
+
+# Each wording has a digest, so a long document is banned only in the person that it was written in.
+_MOST_SHIFTED_PARTS = 200
+# A note about the user may leave these out. Without "usuario", "vive en Lima" could be anyone.
+_OPTIONAL_SUBJECTS = [
+    tuple(words_of(subject))
+    for subject in ("nutzer", "utilisateur", "пользователь", "我", "私は", "저는", "ฉัน")
+]
 
 
 class Hasher:
@@ -80,9 +101,15 @@ def value_digests(key: bytes, text: str, value: Any = None) -> tuple[str, ...]:
     if not text.strip() and isinstance(value, str):
         text = value
     if text.strip():
-        digests.add(hasher.whole(text, words_of(text)))
-    for part in {text, *parts_of(text), *parts_of(value)}:
-        digests.update(hasher.run(kind, words) for kind, words in _runs(part))
+        digests.update(hasher.whole(one, words_of(one)) for one in spellings(text))
+    parts = {*parts_of(text), *parts_of(value)}
+    parts |= {text, *map(without_pleasantries, parts)}
+    number = cache(hasher.number)
+    for part in parts:
+        if not is_short(words_of(part)):
+            for spelling in spellings(part):
+                runs = _runs(spelling, shift=len(parts) <= _MOST_SHIFTED_PARTS)
+                digests.update(hasher.run(kind, words, number) for kind, words in runs)
     return tuple(sorted(digests))
 
 
@@ -91,21 +118,35 @@ def is_empty(value: Any) -> bool:
     return not value.strip() if isinstance(value, str) else value in (None, {}, [], ())
 
 
-def _runs(text: str) -> Iterator[tuple[str, Sequence[str]]]:
+def _runs(text: str, *, shift: bool) -> Iterator[tuple[str, Sequence[str]]]:
     written = words_of(text)
-    if not written or is_short(written):
+    wordings = set(map(tuple, _wordings(written)))
+    if is_identifier(text, written):
+        yield from ((IDENTIFIER, words) for words in wordings)
         return
-    for words in set(map(tuple, _wordings(written))):
-        if is_identifier(text, words):
-            yield IDENTIFIER, words
-        elif words[0] == SUBJECT and len(words) > 2:
-            yield PREDICATE, words[1:]
-        elif words[0] == OWNER and len(words) > 3:
-            yield POSSESSION, words[1:]
-        elif words[0] in VERBS and words[1] not in VERBS:
-            yield PREDICATE, words
-        else:
-            yield PHRASE, words
+    if shift:
+        wordings.update(tuple(words) for words in shifted(text) if not is_short(words))
+    for words in wordings:
+        # Joining a phone number's groups can leave one word.
+        yield _statement(words) if len(words) > 1 else (IDENTIFIER, words)
+        if (note := _as_note(words)) and not is_short(note):
+            yield NOTE, note
+
+
+def _statement(words: Sequence[str]) -> tuple[str, Sequence[str]]:
+    if words[0] == SUBJECT and len(words) > 2:
+        return PREDICATE, words[1:]
+    if words[0] == OWNER and len(words) > 3:
+        return POSSESSION, words[1:]
+    if words[0] in VERBS and words[1] not in VERBS:
+        return PREDICATE, words
+    return PHRASE, words
+
+
+def _as_note(words: tuple[str, ...]) -> tuple[str, ...]:
+    if len(words) > 2 and words[0] == SUBJECT and words[1] in COPULAS and words[2] in ADJECTIVES:
+        return words[2:]
+    return next((words[len(one) :] for one in _OPTIONAL_SUBJECTS if words[: len(one)] == one), ())
 
 
 def _wordings(words: Sequence[str]) -> Iterator[Sequence[str]]:

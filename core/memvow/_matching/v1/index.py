@@ -18,7 +18,7 @@ from .digests import (
     Hasher,
     is_empty,
 )
-from .folding import fold
+from .folding import fold, spellings
 from .substance import is_distinctive
 from .words import folded_words, token_words
 
@@ -68,14 +68,15 @@ class Index:
 
     def find(self, text: str, *, whole: bool) -> set[str]:
         """The ids of the tombstones that refuse the text."""
-        folded = fold(text)
-        words = folded_words(folded, self._read)
-        found = set(self._ids.get(self._hasher.whole(text, words), ()) if whole else ())
-        if candidates := self._candidates(words):
-            passage = Passage(folded, self._read)
-            for digest in {match[0] for match in self._matches(words, passage, candidates)}:
-                found.update(self._ids[digest])
-        return found
+        digests = set()
+        for folded in map(fold, spellings(text)):
+            words = folded_words(folded, self._read)
+            if whole:
+                digests.add(self._hasher.whole(text, words))
+            if candidates := self._candidates(words):
+                passage = Passage(folded, self._read)
+                digests.update(match[0] for match in self._matches(words, passage, candidates))
+        return {id for digest in digests for id in self._ids.get(digest, ())}
 
     def find_value(self, value: Any) -> set[str]:
         """The ids of the tombstones of this very JSON value."""
@@ -83,7 +84,11 @@ class Index:
 
     def locate(self, pieces: Sequence[str]) -> Iterator[range]:
         """For each forgotten value in the joined pieces, the pieces that it lies in."""
-        folded_pieces = [fold(piece) for piece in pieces]
+        spelt = [list(map(fold, spellings(piece))) for piece in pieces]
+        for folded_pieces in {tuple(each[at] for each in spelt) for at in (0, -1)}:
+            yield from self._locate(folded_pieces)
+
+    def _locate(self, folded_pieces: Sequence[str]) -> Iterator[range]:
         ends = list(accumulate(map(len, folded_pieces)))
         folded = "".join(folded_pieces)
         words, passage = folded_words(folded, self._read), Passage(folded, self._read)

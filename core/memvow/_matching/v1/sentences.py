@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from .words import HAN, KANA
+
 _LINE = re.compile(r"([^\r\n\u2028\u2029]*)(\r\n|[\r\n\u2028\u2029]|\Z)")
 # Bullets, numbers and quote marks; then "[id date] "; then "field: " or "speaker: ".
 _PREFIX = re.compile(
@@ -12,11 +14,15 @@ _PREFIX = re.compile(
     re.A,
 )
 _END = re.compile(
-    r"""(?<![.!?…;])[.!?…;]++["')\]”’»*_]*+[ \t]++|[。！？；।؟۔።။។]++[」』”）]*+ *+"""
+    r"""(?<![.!?…;])[.!?…;]++["')\]”’»*_]*+[ \t]++|[。｡！？；।؟۔።။។]++[」』”）]*+ *+"""
+    f"|(?<=[{HAN}{KANA}])[.．!?;]++(?=[{HAN}{KANA}])"
+    # Thai has no full stop. A space is one after a polite ending, or before "I" or "thanks".
+    "|(?:ครับ|ค่ะ|คะ) ++|(?<=[\u0e01-\u0e4e]) ++(?=ผม|ฉัน|ดิฉัน|ผู้ใช้|ขอบคุณ)"
 )
 _ABBREVIATION = re.compile(
     r"(?:^|[ (.])(?:[a-z]|mrs?|ms|dr|prof|st|mt|jr|sra?|mme|nr|vs|approx|ca|ave|apt"
-    r"|inc|ltd|jan|feb|aug|sept?|oct|nov|dec|ул|г|им)\Z",
+    r"|inc|ltd|jan|feb|aug|sept?|oct|nov|dec|ул|г|им"
+    r"|(?:(?<!\bi )am|im|de[mnr]|die|das|vom|zum) [0-9]{1,2})\Z",  # German ordinals
     re.I | re.A,
 )
 _OPENING = re.compile(r"(?:i|my|the|user|we|he|she|it|they|thanks?)\b(?!\.)", re.I | re.A)

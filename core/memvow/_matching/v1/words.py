@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from itertools import chain
 
-from .folding import fold
+from .folding import fold, spellings
 
 HAN = "\u2e80-\u2fdf\u3005-\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 KANA = "\u3040-\u30ff"
@@ -96,4 +96,4 @@ def words_of(text: str) -> list[str]:
 
 def word_set(text: str) -> frozenset[str]:
     """A table of words, written as plain text."""
-    return frozenset(words_of(text))
+    return frozenset(chain.from_iterable(map(words_of, spellings(text))))

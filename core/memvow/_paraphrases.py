@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 from memvow_contracts import Draft, InvalidInput, Refusal, Tombstone
@@ -52,7 +53,7 @@ class Paraphrases:
     def _review(self, memory: Memory, draft: Draft, kept: list[Tombstone]) -> Verdict:
         forgotten = [tombstone.text or "" for tombstone in kept]
         text = draft.text or text_of(draft.value)
-        found = self._judge(text, forgotten) if text else None
+        found = self._ask(text, forgotten) if text else None
         if found is None:
             return draft, None
         if self._holds:
@@ -62,8 +63,19 @@ class Paraphrases:
         if not draft.trim or draft.value is not None or len(sentences) < 2:
             return None, refusal
         rest = "".join(
-            each for each in sentences if each.isspace() or self._judge(each, forgotten) is None
+            each for each in sentences if each.isspace() or self._ask(each, forgotten) is None
         )
         if not rest.strip() or rest == draft.text:
             return None, refusal
         return replace(draft, text=rest, vector=None, embedder=None), refusal
+
+    def _ask(self, text: str, forgotten: Sequence[str]) -> int | None:
+        """Taken for an index, a judge's False or -1 would refuse every write."""
+        found = self._judge(text, forgotten)
+        if found is not None and (
+            isinstance(found, bool)
+            or not isinstance(found, Integral)
+            or not 0 <= found < len(forgotten)
+        ):
+            raise InvalidInput("a judge must return the index of a forgotten text, or None")
+        return found

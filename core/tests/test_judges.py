@@ -106,3 +106,12 @@ def test_it_names_the_missing_extra(monkeypatch):
     monkeypatch.setattr(_models, "find_spec", lambda package: None)
     with pytest.raises(MissingExtra, match=r"memvow\[embed\]"):
         EntailmentJudge()
+
+
+@pytest.mark.parametrize("answer", [False, True, -1, 1, 0.0, "0"])
+def test_a_judge_must_answer_with_an_index(answer):
+    with memvow.open(":memory:", judge=lambda text, forgotten: answer) as store:
+        ann = store.scope(tenant="acme", user="ann")
+        ann.forget(text="I live in Oslo")
+        with pytest.raises(InvalidInput, match="index"):
+            ann.remember("I like tea")

@@ -4,7 +4,11 @@ from uuid import uuid4
 import pytest
 from langchain.agents import create_agent
 from langchain_core.messages import SystemMessage
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.store.memory import InMemoryStore
 from langmem import create_manage_memory_tool, create_search_memory_tool
 
 import memvow
@@ -204,3 +208,72 @@ async def test_an_async_run_keeps_the_store_off_the_loop(store):
     await chat.say("hi", ("remember", {"text": KIWI}))
     assert len(threads) == 3
     assert threading.get_ident() not in threads
+
+
+@pytest.mark.parametrize("tool", ["search_memory", "lookup"])
+@pytest.mark.parametrize("verb", ["forget", "delete"])
+async def test_the_store_alone_keeps_langmems_results_current(chat_over, store, ann, tool, verb):
+    fact = ann.remember(KIWI)
+    ann.remember("Kiwi birds cannot fly")
+    chat = chat_over(store, middleware=[])
+    await chat.say("hi", (tool, {"query": "kiwi"}))
+    assert KIWI in await chat.say("hi")
+    getattr(ann, verb)(fact.id)
+    prompt = await chat.say("hi")
+    assert KIWI not in prompt and "cannot fly" in prompt
+    store.close()
+    with pytest.raises(memvow.StoreClosed):
+        await chat.say("hi")
+
+
+async def test_the_store_alone_tells_langmem_of_a_refusal(chat_over, store, ann):
+    chat = chat_over(store, middleware=[])
+    await chat.say("hi", ("manage_memory", {"content": KIWI}))
+    [fact] = ann.records()
+    assert fact.actor == "model"
+    ann.forget(fact.id)
+    assert "Not saved" in await chat.say("hi", ("manage_memory", {"content": KIWI}))
+
+
+async def test_a_graph_on_another_store_is_left_alone(chat_over, store):
+    other = InMemoryStore()
+    other.put(HOME, "key", {"content": KIWI})
+    chat = chat_over(store, store=other, middleware=[])
+    await chat.say("hi", ("search_memory", {"query": "kiwi"}))
+    other.delete(HOME, "key")
+    assert KIWI in await chat.say("hi")
+
+
+def test_a_nested_tool_reports_upwards_and_leaves_no_mark(store, ann):
+    items = MemvowStore(store, ann.scope)
+    manage = create_manage_memory_tool(HOME, store=items)
+
+    @tool
+    def note(text: str) -> str:
+        """Take a note."""
+        manage.invoke({"content": text})
+        return "Noted."
+
+    ann.forget(text=KIWI)
+    call = {"type": "tool_call", "id": "1", "name": "note", "args": {"text": KIWI}}
+    assert note.invoke(call).text.startswith("Noted.\n\nNot saved")
+    manage.invoke({"content": "From the model"})
+    items.put(HOME, "key", {"content": "From the application"})
+    assert [each.actor for each in ann.records()] == ["model", "user"]
+
+
+def test_a_graph_of_ones_own_gets_the_same_prompt(store, ann):
+    memory, model = MemvowMiddleware(store, SCOPE), ScriptedModel()
+    graph = StateGraph(MessagesState)
+    graph.add_node(
+        "ask", lambda state: {"messages": model.invoke(memory.prompt(state["messages"]))}
+    )
+    graph.add_node("tools", ToolNode(memory.tools))
+    graph.set_entry_point("ask").add_conditional_edges("ask", tools_condition)
+    agent = graph.add_edge("tools", "ask").compile(checkpointer=InMemorySaver())
+    run = {"configurable": {"thread_id": "1", "user_id": ann.scope.user}}
+    fact, model.calls = ann.remember(KIWI), [("recall", {"query": "kiwi"})]
+    agent.invoke({"messages": ["Any kiwi?"]}, run)
+    ann.forget(fact.id)
+    agent.invoke({"messages": ["Any kiwi?"]}, run)
+    assert [prompt.count(KIWI) for prompt in model.prompts] == [1, 2, 0]

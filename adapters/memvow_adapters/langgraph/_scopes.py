@@ -8,9 +8,9 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.config import get_config
+from langgraph.config import get_config, get_store
 from langgraph.runtime import get_runtime
-from langgraph.store.base import InvalidNamespaceError
+from langgraph.store.base import BaseStore, InvalidNamespaceError
 
 from memvow import InvalidInput, InvalidScope, Memory, Scope, ScopeViolation, Store
 from memvow_adapters._support import Binding, ScopeSource, check_store
@@ -76,6 +76,14 @@ def bind(store: Store, scope: ScopeSource[RunnableConfig]) -> Callable[[], Memor
     """A function that gives the memory of the running graph's user."""
     binding = Binding(store, scope, "the run's config")
     return binding.memory if isinstance(scope, Scope) else lambda: binding.memory(_run_config())
+
+
+def run_store() -> BaseStore | None:
+    """The store of the running graph, if there are both."""
+    try:
+        return get_store()
+    except (RuntimeError, LookupError, AttributeError):
+        return None
 
 
 def _run_config() -> RunnableConfig:

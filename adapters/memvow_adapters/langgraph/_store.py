@@ -36,8 +36,8 @@ from memvow import (
 from memvow_adapters._support import OnDelete, ScopeSource, check_counts, check_on_delete, remove
 from memvow_contracts import MAX_BATCH, Actor
 
+from . import _callbacks as callbacks
 from . import _items as items
-from . import _tool_call as tool_call
 from ._filters import fits, value_filter
 from ._scopes import DEFAULT_HOME, BadNamespace, Namespace, Router, as_namespace
 
@@ -84,6 +84,7 @@ class MemvowStore(BaseStore):
         self._index, self._actor, self._on_delete = index, actor, on_delete
         self._trim = on_refusal == "trim"
         self.ttl_config = ttl
+        callbacks.install(MemvowStore)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Run the reads, then the last write to each key, as LangGraph's own stores do."""
@@ -182,7 +183,7 @@ class MemvowStore(BaseStore):
         return sorted(listed)[op.offset : op.offset + op.limit]
 
     def _write(self, ops: Iterable[PutOp]) -> None:
-        call = tool_call.running.get()
+        call = callbacks.running_tool()
         actor: Actor = "model" if call and call.writes_for_model else self._actor
         drafts: dict[Scope, list[Draft]] = {}
         removals: list[tuple[Memory, Selector]] = []

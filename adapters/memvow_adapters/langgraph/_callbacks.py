@@ -1,0 +1,109 @@
+"""LangChain's process-wide callbacks, which give a `MemvowStore` what `BaseStore` lacks.
+
+A store is not told who writes, `put` returns nothing, and a search result is sent to the model
+again on every later call. The callbacks change nothing in a run that uses no `MemvowStore`.
+"""
+
+from __future__ import annotations
+
+import functools
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import BaseMessage, ToolMessage
+from langchain_core.tracers.context import register_configure_hook
+from langgraph.store.base import BaseStore
+
+from memvow import Outcome
+from memvow_adapters._support import notice
+
+from ._messages import appended, screened
+from ._scopes import run_store
+
+_LANGMEM_WRITE_TOOL = "manage_memory"
+
+
+@dataclass
+class ToolCall:
+    """A running tool, and the outcomes of what it has put."""
+
+    run_id: UUID
+    writes_for_model: bool
+    outer: ToolCall | None
+    outcomes: list[Outcome] = field(default_factory=list)
+    ended: bool = False
+
+
+# A tool may end in a copy of the context, so its call is marked, not reset.
+_started: ContextVar[ToolCall | None] = ContextVar("memvow_langgraph_tool_call", default=None)
+
+
+def running_tool() -> ToolCall | None:
+    call = _started.get()
+    while call and call.ended:
+        call = call.outer
+    return call
+
+
+class _Handler(BaseCallbackHandler):
+    raise_error = True
+    ignore_llm = ignore_chain = ignore_retriever = ignore_retry = ignore_custom_event = True
+
+
+class _WriteReporter(_Handler):
+    """Adds to a tool's result what the store did not keep."""
+
+    run_inline = True
+    ignore_chat_model = True
+
+    def on_tool_start(
+        self, serialized: dict[str, Any], input_str: str, *, run_id: UUID, **kwargs: Any
+    ) -> None:
+        name = (serialized or {}).get("name")
+        _started.set(ToolCall(run_id, name == _LANGMEM_WRITE_TOOL, running_tool()))
+
+    def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
+        if not (call := running_tool()) or call.run_id != run_id:
+            return
+        call.ended = True
+        notices = " ".join(dict.fromkeys(filter(None, map(notice, call.outcomes))))
+        if not isinstance(output, ToolMessage):
+            if call.outer:  # It was called by another tool, whose result the model gets.
+                call.outer.outcomes += call.outcomes
+        elif notices and call.writes_for_model and not any(each.stored for each in call.outcomes):
+            output.content = notices  # langmem reported success.
+        elif notices:
+            output.content = appended(output.content, notices)
+
+    def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
+        self.on_tool_end(None, run_id=run_id)
+
+
+class _SearchScreen(_Handler):
+    """Brings langmem's search results up to date, in the very messages that the model gets."""
+
+    ignore_agent = True
+
+    def __init__(self, kind: type[BaseStore]) -> None:
+        self._kind = kind
+
+    def on_chat_model_start(
+        self, serialized: dict[str, Any], messages: list[list[BaseMessage]], **kwargs: Any
+    ) -> None:
+        if not isinstance(store := run_store(), self._kind):
+            return
+        read = functools.partial(store.get, refresh_ttl=False)
+        for prompt in messages:
+            for old, new in zip(prompt, screened(prompt, read), strict=True):
+                if new is not old and isinstance(old, ToolMessage):
+                    old.content, old.artifact = new.content, None
+
+
+@functools.cache
+def install(kind: type[BaseStore]) -> None:
+    """Register the callbacks, once. `kind` is the class of store that they serve."""
+    for handler in (_WriteReporter(), _SearchScreen(kind)):
+        register_configure_hook(ContextVar("memvow", default=handler), inheritable=False)

@@ -102,8 +102,16 @@ async def test_an_earlier_load_memory_result_is_redrawn(start, ann, tmp_path, se
     assert KIWI not in before and KIWI in after
     getattr(ann, verb)(kiwi.id)
     (prompt,) = await say("And now?")
-    assert DOG in prompt
-    assert (KIWI in prompt) == (hook == "none")
+    assert DOG in prompt and KIWI not in prompt
+
+
+@pytest.mark.parametrize("plugins", [[], [MemvowPlugin()]], ids=["plain", "plugin"])
+async def test_a_session_that_a_new_runner_resumes_needs_the_plugin(start, ann, plugins):
+    kiwi, sessions = ann.remember(KIWI), InMemorySessionService()
+    await start(load_memory_tool, sessions=sessions)(ASK, call("load_memory", query=ASK))
+    ann.forget(kiwi.id)
+    (prompt,) = await start(load_memory_tool, sessions=sessions, plugins=plugins)("And now?")
+    assert (KIWI in prompt) == (not plugins)
 
 
 @pytest.mark.parametrize("verb", ["delete", "forget"])
@@ -161,19 +169,28 @@ async def test_the_runners_rewind_takes_a_stored_turn_back(start, ann):
     assert [record.text for record in ann.records()] == [DOG, "ok", "I like tea", "ok"]
 
 
-async def test_a_broken_store_fails_the_turn_except_under_preload(start, store, caplog):
+async def test_a_broken_store_fails_the_turn(start, service, store):
     store.close()
     with pytest.raises(memvow.StoreClosed):
         await start(MemvowToolset())(ASK)
     with pytest.raises(memvow.StoreClosed):
         await start(load_memory_tool)(ASK, call("load_memory", query=ASK))
-    assert await start(preload_memory_tool)(ASK)
-    assert "Failed to preload memory" in caplog.text
+    with pytest.raises(memvow.StoreClosed):
+        await start(preload_memory_tool)(ASK)
+    with pytest.raises(memvow.StoreClosed):
+        await service.search_memory(app_name="acme", user_id=ANN, query=ASK)
+
+
+async def test_preload_searches_with_any_message(start, ann):
+    ann.remember(KIWI)
+    assert KIWI in (await start(preload_memory_tool)("padding " * 200_000 + ASK))[0]
 
 
 async def test_a_blank_user_or_another_service_is_an_error(start):
     with pytest.raises(memvow.InvalidScope):
         await start(MemvowToolset())(ASK, user=" ")
+    with pytest.raises(memvow.InvalidScope):
+        await start(preload_memory_tool)(ASK, user=" ")
     with pytest.raises(memvow.InvalidInput, match="memory_service"):
         await start(MemvowToolset(), memory=InMemoryMemoryService())(ASK)
 

@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 
 from memvow_contracts import Record
 
+from ._arguments import check_type
 from ._text import text_of
 
 _OPEN = "<memvow-memory>"
@@ -157,6 +158,7 @@ def strip_context(text: str) -> str:
 
 def query_of(message: str) -> str:
     """A query that `recall` accepts, from any message: its end, without injected memory."""
+    check_type("the query", message, str)
     return strip_context(message)[-_QUERY_CHARACTERS:].encode(errors="replace").decode()
 
 

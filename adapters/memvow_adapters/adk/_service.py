@@ -5,17 +5,19 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from google.adk.events import Event
 from google.adk.memory import BaseMemoryService
 from google.adk.memory.base_memory_service import SearchMemoryResponse
 from google.adk.memory.memory_entry import MemoryEntry
 from google.adk.sessions import Session
+from google.adk.tools.tool_context import ToolContext
 
 import memvow
-from memvow import Hit, InvalidInput, Memory, NotFound, Store
+from memvow import Hit, InvalidInput, Memory, MemvowError, NotFound, Store, query_of
 
+from . import _callers as callers
 from ._entries import to_draft, to_entry
 from ._ingest import Ingester
 from ._uri import parse_uri
@@ -51,7 +53,6 @@ class MemvowMemoryService(BaseMemoryService):
             store, tenant = memvow.open(location), tenant if named is None else named
         elif not isinstance(store, Store) or uri is not None:
             raise InvalidInput("give either a store from memvow.open, or a uri")
-        # preload_memory swallows errors, so a bad setting would pass for an empty memory.
         if tenant is not None:
             memvow.Scope(tenant, "any")
         memvow.Query(k=k)
@@ -109,7 +110,15 @@ class MemvowMemoryService(BaseMemoryService):
         self, *, app_name: str, user_id: str, query: str
     ) -> SearchMemoryResponse:
         """The user's best matches, whichever framework stored them."""
-        hits = await self.memory(app_name=app_name, user_id=user_id).aio.recall(query, self._k)
+        if context := callers.context_of(callers.LOAD):
+            self._keep_results_current(context)
+        try:
+            memory = self.memory(app_name=app_name, user_id=user_id)
+            hits = await memory.aio.recall(query_of(query), self._k)
+        except MemvowError as error:
+            if callers.context_of(callers.PRELOAD):
+                return cast(SearchMemoryResponse, callers.Failure(error))
+            raise
         return SearchMemoryResponse(
             memories=[to_entry(hit.record) for hit in hits if _matches(hit)]
         )
@@ -122,6 +131,14 @@ class MemvowMemoryService(BaseMemoryService):
         if memory_id:
             with contextlib.suppress(NotFound):
                 await memory.aio.forget(memory_id)
+
+    def _keep_results_current(self, context: ToolContext) -> None:
+        """Add the plugin to a runner that lacks it: ADK resends a result on every later call."""
+        from ._hooks import MemvowPlugin
+
+        manager = context.get_invocation_context().plugin_manager
+        if not any(isinstance(plugin, MemvowPlugin) for plugin in manager.plugins):
+            manager.register_plugin(MemvowPlugin(self, name="memvow_load_memory"))
 
 
 def _matches(hit: Hit) -> bool:

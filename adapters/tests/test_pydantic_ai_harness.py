@@ -50,6 +50,11 @@ def plain(files):
     return [harness.Memory(store=files)]
 
 
+@pytest.fixture(params=["capability", pytest.param("plain", marks=newer_harness)])
+def either(request, files, plain):
+    return plain if request.param == "plain" else [files.capability()]
+
+
 async def test_a_file_is_one_record_that_other_hosts_recall(plain, ann):
     await say(plain, write(f"- {KIWI}"), write(f"- {OSLO}"))
     [hit] = ann.recall("kiwi")
@@ -210,17 +215,17 @@ async def test_a_bad_path_is_refused(files, path):
 
 
 @pytest.mark.parametrize("verb", ["forget", "delete"])
-async def test_a_continued_conversation_loses_what_was_removed(files, ann, verb):
+async def test_a_continued_conversation_loses_what_was_removed(either, ann, verb):
     kiwi, _ = ann.remember(KIWI), ann.remember(OSLO)
     prompts, history = await say(
-        [files.capability()],
+        either,
         ("read_memory", {"file": "MEMORY"}),
         ("read_memory", {"file": f"memory-{kiwi.id}.md"}),
         ("search_memory", {"query": "kiwi Oslo"}),
     )
     assert (prompts[-1].count(KIWI), prompts[-1].count(OSLO)) == (4, 3)
     getattr(ann, verb)(kiwi.id)
-    [prompt], _ = await say([files.capability()], after=history)
+    [prompt], _ = await say(either, after=history)
     assert KIWI not in prompt
     assert prompt.count(OSLO) >= 3
 
@@ -259,7 +264,10 @@ async def test_a_plain_harness_memory_resolves_a_scope_function(store, ann, bob)
     memory = [harness.Memory(store=MemvowMemoryStore(store, scope=lambda ctx: ctx.deps))]
     await say(memory, write(KIWI), scope=ann.scope)
     assert KIWI in (await say(memory, scope=ann.scope))[0][0]
-    assert KIWI not in (await say(memory, scope=bob.scope))[0][0]
+    _, hers = await say(memory, scope=ann.scope)
+    assert KIWI not in (await say(memory, scope=bob.scope, after=hers))[0][0]
+    with pytest.raises(memvow.InvalidScope):
+        await say(memory)
 
 
 async def test_a_scope_function_outside_a_run_is_an_error(store):
@@ -284,12 +292,24 @@ async def test_a_file_that_waits_for_approval_says_so(tmp_path):
     assert KIWI not in prompts[-1]
 
 
-async def test_a_broken_store_fails_the_run_or_is_logged(plain, files, store, caplog):
+async def test_a_broken_store_fails_the_run(either, store):
     store.close()
-    await say(plain)
-    assert "memory is unavailable" in caplog.text
     with pytest.raises(memvow.StoreError):
-        await say([files.capability()])
+        await say(either)
+
+
+async def test_a_broken_store_is_logged_where_the_run_goes_on(files, store, caplog):
+    store.close()
+    await say([files.capability(injection_errors="ignore")])
+    assert "memory is unavailable" in caplog.text
+
+
+async def test_an_old_memory_that_fits_the_prompt_is_shown_among_many(either, ann):
+    ann.remember("Hello is how I greet my parrot")
+    ann.remember(KIWI)
+    ann.remember_many([f"Parcel {number} is on its way" for number in range(200)])
+    [prompt], _ = await say(either)
+    assert "parrot" in prompt and "Parcel" in prompt and KIWI not in prompt
 
 
 async def test_the_store_is_never_used_on_the_event_loop(files, store, monkeypatch):
@@ -316,3 +336,17 @@ async def test_an_append_of_only_forgotten_text_is_not_called_saved(store, ann):
             "main/a.md", "Likes tea\nI live in Oslo\n", expected_version=first.version
         )
     assert [record.text for record in ann.records()] == ["Likes tea\n"]
+
+
+async def test_a_streamed_run_loses_what_was_forgotten(either, ann):
+    kiwi, _ = ann.remember(KIWI), ann.remember(OSLO)
+    _, history = await say(either, ("read_memory", {"file": "MEMORY.md"}))
+    ann.forget(kiwi.id)
+
+    async def echo(messages, info):
+        yield str(messages)
+
+    agent = Agent(FunctionModel(stream_function=echo), capabilities=either)
+    async with agent.run_stream("Again", message_history=history[:-1]) as run:
+        prompt = await run.get_output()
+    assert OSLO in prompt and KIWI not in prompt

@@ -1,8 +1,8 @@
-"""Rewrites the messages of one model request, without touching the objects that it was given."""
+"""Rewrites the messages of one model request. Only `copy_contents` changes what it is given."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from pydantic_ai.messages import (
     ModelRequestPart,
     TextContent,
     ToolReturnPart,
+    UserContent,
     UserPromptPart,
 )
 
@@ -37,6 +38,15 @@ def map_parts(
 def with_content(part: Any, content: object) -> Any:
     """`part` itself if it already has `content`, and otherwise a copy that has."""
     return part if part.content == content else replace(part, content=content)
+
+
+def copy_contents(messages: Sequence[ModelMessage], *, into: Sequence[ModelMessage]) -> None:
+    """Give the parts of `into`, in place, the contents of their changed copies in `messages`."""
+    for message, target in zip(messages, into, strict=True):
+        pairs: Iterable[tuple[Any, Any]] = zip(message.parts, target.parts, strict=True)
+        for part, original in pairs:
+            if part is not original:
+                original.content = part.content
 
 
 def is_snapshot(part: ModelRequestPart) -> bool:
@@ -83,20 +93,21 @@ def inject(messages: list[ModelMessage], draw: Callable[[str], str]) -> None:
         messages[index] = replace(request, parts=parts)
 
 
+def prompt_of(content: str | Sequence[UserContent] | None) -> str:
+    """The user's words in `content`. Text with metadata was put there by a capability."""
+    return "\n".join(
+        item if isinstance(item, str) else item.content
+        for item in ([content] if isinstance(content, str) else content or ())
+        if isinstance(item, str) or (isinstance(item, TextContent) and not item.metadata)
+    )
+
+
 def _prompts(request: ModelRequest) -> dict[int, str]:
-    """The user's words by position. Text with metadata was put there by a capability."""
-    prompts = {}
-    for position, part in enumerate(request.parts):
-        if isinstance(part, UserPromptPart):
-            items = [part.content] if isinstance(part.content, str) else part.content
-            texts = [
-                item if isinstance(item, str) else item.content
-                for item in items
-                if isinstance(item, str) or (isinstance(item, TextContent) and not item.metadata)
-            ]
-            if texts:
-                prompts[position] = "\n".join(texts)
-    return prompts
+    return {
+        position: words
+        for position, part in enumerate(request.parts)
+        if isinstance(part, UserPromptPart) and (words := prompt_of(part.content))
+    }
 
 
 def _is_injected(part: ModelRequestPart) -> bool:

@@ -24,6 +24,7 @@ from memvow import (
     Record,
     Selector,
     VersionConflict,
+    query_of,
 )
 from memvow_adapters._support import OnDelete, notice, remove
 from memvow_adapters._support.files import (
@@ -48,15 +49,17 @@ _UNWRITTEN = "unwritten"  # The version of a MEMORY.md that holds only other age
 _SHARED_HEADING = "Shared by other agents. To change or delete one, use the file in brackets."
 _SHARED_LINE = re.compile(rf"^(?:{re.escape(_SHARED_HEADING)}|- \[{ALIAS.pattern}\] .*)$\n?", re.M)
 _SHARED_CHARS = 4000
+_SHARED_BY_PROMPT = 10
 
 
 class Notebook:
     """Each folder holds its own files, and under aliases all that other hosts stored."""
 
-    def __init__(self, memory: Memory, on_delete: OnDelete) -> None:
+    def __init__(self, memory: Memory, on_delete: OnDelete, prompt: str) -> None:
         self._memory = memory
         self._files = Files(memory)
         self._on_delete: OnDelete = on_delete
+        self._prompt = prompt
 
     def read(self, location: str, max_chars: int) -> MemoryFile | None:
         _require_positive("max_chars", max_chars)
@@ -195,15 +198,19 @@ class Notebook:
         return record if record and _name_in(path[:-1], record) == path[-1] else None
 
     def _shared(self, folder: FilePath, room: int) -> str:
-        others = (r for r in self._memory.records() if _name_in(folder, r) not in (None, r.key))
+        def is_shared(record: Record) -> bool:
+            return _name_in(folder, record) not in (None, record.key)
+
         # Half of what is left, so that these lines never stop the notebook from growing.
         room = min(room // 2, _SHARED_CHARS) - len(_SHARED_HEADING) - 1
-        lines = []
-        for record in foremost(others):
-            line = f"- [{alias_of(record)}] {preview(record)}\n"
-            if (room := room - len(line)) < 0:
-                break
-            lines.append(line)
+        others = foremost(filter(is_shared, self._memory.records()))
+        lines = _first_lines(others, room)
+        # While all of them fit, the snapshot stays the same from one prompt to the next.
+        if len(lines) < len(others) and self._prompt:
+            hits = self._memory.recall(query_of(self._prompt), _SHARED_BY_PROMPT, accept=is_shared)
+            rank = {hit.record.id: place for place, hit in enumerate(hits)}
+            others.sort(key=lambda record: (not record.pinned, rank.get(record.id, len(rank))))
+            lines = _first_lines(others, room)
         return f"{_SHARED_HEADING}\n{''.join(lines)}" if lines else ""
 
     def _own_part(self, path: FilePath, record: Record | None, content: str) -> str:
@@ -215,6 +222,16 @@ class Notebook:
                 "named in a line's brackets to write_memory or delete_memory."
             )
         return own
+
+
+def _first_lines(records: list[Record], room: int) -> list[str]:
+    lines = []
+    for record in records:
+        line = f"- [{alias_of(record)}] {preview(record)}\n"
+        if (room := room - len(line)) < 0:
+            break
+        lines.append(line)
+    return lines
 
 
 def _name_in(folder: FilePath, record: Record) -> str | None:

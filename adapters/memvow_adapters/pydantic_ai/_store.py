@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar, cast
 
 from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.messages import ModelMessage
+from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.tools import RunContext
 from pydantic_ai_harness.memory import (
     Memory,
@@ -31,8 +33,18 @@ from memvow import (
 from memvow_adapters._support import Binding, OnDelete, ScopeSource, check_on_delete
 from memvow_adapters._support.files import FileError
 
-from ._fresh import FreshMemory
+from ._fresh import refreshed
+from ._history import copy_contents, prompt_of
 from ._notebook import Notebook
+
+try:
+    # The harness passes a store no context, and Pydantic AI has no public way to ask for it.
+    from pydantic_ai._run_context import get_current_run_context
+except ImportError:
+
+    def get_current_run_context() -> RunContext[Any] | None:
+        return None
+
 
 T = TypeVar("T")
 
@@ -52,23 +64,28 @@ class MemvowMemoryStore:
         self._binding = Binding(store, scope, "the run's context")
         check_on_delete(on_delete)
         self._on_delete: OnDelete = on_delete
+        self._ctx: RunContext[Any] | None = None
 
     def capability(self, **options: Any) -> Memory[Any]:
         """The harness's `Memory` over this store, with `options` passed on to it.
 
-        Unlike a plain `Memory(store=...)`, it fails the run when the store fails, and it keeps
-        what has left the store out of the snapshots and tool results that it sends again.
+        It fails the run when the store fails. Before every request, it takes what has left the
+        store out of earlier snapshots and tool results, and leaves the history itself alone.
         """
         options = {"injection_errors": "raise", **options}
-        return FreshMemory(store=self, store_resolver=self.for_run, **options)
+        return _FreshMemory(store=self, store_resolver=self.for_run, **options)
 
     def for_run(self, ctx: RunContext[Any]) -> MemvowMemoryStore:
         """This store bound to one run's scope, for `Memory(store_resolver=...)`."""
         scope = self._binding.memory(ctx).scope
-        return MemvowMemoryStore(self._binding.store, scope=scope, on_delete=self._on_delete)
+        bound = MemvowMemoryStore(self._binding.store, scope=scope, on_delete=self._on_delete)
+        bound._ctx = ctx
+        return bound
 
     async def read(self, path: str, *, max_chars: int) -> MemoryFile | None:
         """The file at `path`. MEMORY.md starts with what other hosts stored."""
+        if (ctx := get_current_run_context()) and ctx.tool_name is None:
+            await self._mend_plain_memory(ctx)  # It is reading the run's snapshot.
         return await self._run(lambda notebook: notebook.read(path, max_chars))
 
     async def get_operation(self, operation: MemoryOperation) -> MemoryMutation | None:
@@ -137,11 +154,32 @@ class MemvowMemoryStore:
             )
         )
 
+    async def _mend_plain_memory(self, ctx: RunContext[Any]) -> None:
+        """Do for the run's copy of a plain `Memory(store=self)` what `capability` would."""
+        for capability in list(ctx.capabilities.values()):
+            if type(capability) is Memory and capability.resolve_scope(ctx)[0] is self:
+                capability.injection_errors = "raise"
+                history = list(ctx.messages)
+                # The request under way has its own list of messages, but shares their parts.
+                copy_contents(await self._refreshed(history, capability, ctx), into=history)
+
+    async def _refreshed(
+        self, messages: Sequence[ModelMessage], capability: Memory[Any], ctx: RunContext[Any]
+    ) -> list[ModelMessage]:
+        _, folder = capability.resolve_scope(ctx)
+        return await self._run(lambda notebook: refreshed(messages, capability, notebook, folder))
+
     async def _run(self, work: Callable[[Notebook], T]) -> T:
+        ctx = self._ctx or get_current_run_context()
         try:
-            ctx: Any = None if isinstance(self._binding.scope, Scope) else _current_run()
-            memory = self._binding.memory(ctx)
-            return await asyncio.to_thread(work, Notebook(memory, self._on_delete))
+            if ctx is None and not isinstance(self._binding.scope, Scope):
+                raise InvalidScope(
+                    "the scope is a function, and there is no run to call it with; give the agent "
+                    "`store.capability()` or `Memory(store_resolver=store.for_run)`"
+                )
+            prompt = prompt_of(ctx.prompt) if ctx else ""
+            notebook = Notebook(self._binding.memory(ctx), self._on_delete, prompt)
+            return await asyncio.to_thread(work, notebook)
         except VersionConflict as error:
             raise MemoryConflictError(str(error)) from error
         except OperationConflict as error:
@@ -149,22 +187,20 @@ class MemvowMemoryStore:
         except FileError as error:
             raise ToolFailed(str(error)) from error
         except (StoreError, InvalidScope) as error:
-            # By default the harness swallows an error while it injects, and sends no memory.
+            # The harness may be set to swallow an error while it injects, and send no memory.
             _log.error("memory is unavailable: %s", error)
             raise
 
 
+class _FreshMemory(Memory[Any]):
+    async def before_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        request_context = await super().before_model_request(ctx, request_context)
+        store = cast(MemvowMemoryStore, self.resolve_scope(ctx)[0])
+        request_context.messages = await store._refreshed(request_context.messages, self, ctx)
+        return request_context
+
+
 def _operation(operation: MemoryOperation | None) -> Operation | None:
     return Operation(operation.id, operation.fingerprint) if operation else None
-
-
-def _current_run() -> RunContext[Any]:
-    """The harness passes a store no context, and Pydantic AI has no public way to ask for it."""
-    from pydantic_ai._run_context import get_current_run_context
-
-    if (ctx := get_current_run_context()) is None:
-        raise InvalidScope(
-            "the scope is a function, and there is no run to call it with; give the agent "
-            "`store.capability()` or `Memory(store_resolver=store.for_run)`"
-        )
-    return ctx

@@ -1,5 +1,6 @@
 """MemvowMemory in CrewAI's real runners. Only the language models are scripted."""
 
+import asyncio
 import copy
 import json
 import threading
@@ -476,3 +477,51 @@ def test_query_events_are_skipped_only_when_nobody_could_hear_them(store, ann, m
         crewai_event_bus.flush()
     assert emitted == both * 2
     assert [match.record.content for match in heard] == [KIWI]
+
+
+@levels
+async def test_akickoff_neither_searches_nor_waits_on_the_loop(store, ann, level, monkeypatch):
+    ann.remember(KIWI)
+    loop, threads, called_back = asyncio.get_running_loop(), [], []
+    for name in ("read", "write", "search"):
+
+        def noted(*args, method=getattr(store.provider, name), **options):  # noqa: B008
+            threads.append(threading.current_thread())
+            return method(*args, **options)
+
+        monkeypatch.setattr(store.provider, name, noted)
+
+    def extract():
+        # This ends only if the loop is free.
+        asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop).result(30)
+        return {"memories": [PLUM]}
+
+    llm, memory = model(), MemvowMemory(store, scope=ann.scope, llm=analyst(extract=extract))
+    crew = crew_of(llm, memory, level)
+    crew.tasks[0].callback = callback = called_back.append
+    await crew.akickoff()
+    assert threads and threading.current_thread() not in threads
+    assert KIWI in llm.prompts[0] and texts(ann) == [KIWI, PLUM]
+    assert len(called_back) == 1 and crew.tasks[0].callback is callback
+
+
+async def test_akickoff_sends_the_prompt_that_kickoff_does(memory, store, ann):
+    ann.remember(KIWI)
+    llm, checked = model(), []
+
+    def guardrail(output):
+        checked.extend(match.record.content for match in memory.recall(QUESTION))
+        return True, output
+
+    await asyncio.to_thread(crew_of(llm, memory).kickoff)
+    crew = crew_of(llm, memory)
+    crew.tasks = [
+        Task(description=QUESTION, expected_output="An answer", agent=agent, guardrail=guardrail)
+        for agent in crew.agents
+    ]
+    await crew.akickoff()
+    assert llm.prompts[0] == llm.prompts[1] and checked == [KIWI]
+    store.close()
+    with pytest.raises(memvow.StoreClosed):
+        await crew_of(llm, memory).akickoff()
+    assert len(llm.prompts) == 2

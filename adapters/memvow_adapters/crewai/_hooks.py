@@ -9,12 +9,13 @@ from crewai.hooks.contexts import InterceptionContext
 from crewai.hooks.dispatch import InterceptionPoint
 from crewai.hooks.llm_hooks import LLMCallHookContext
 from crewai.llms.base_llm import BaseLLM
+from crewai.memory.memory_scope import MemorySlice
 from crewai.memory.unified_memory import Memory as CrewAIMemory
 from crewai.tools.memory_tools import RecallMemoryTool, RememberTool
 
 from memvow import InvalidInput, Memory, strip_context
 
-from . import _run
+from . import _run, _steps
 from ._tools import never_cache
 
 _HEADING = "Relevant memories:\n"
@@ -49,7 +50,9 @@ class Origin:
 def install_hooks() -> None:
     """Register the hooks, unless they are there already."""
     _run.hook_once(InterceptionPoint.EXECUTION_START, _restore_copied_memories)
+    _run.hook_once(InterceptionPoint.PRE_STEP, _before_task)
     _run.hook_once(InterceptionPoint.PRE_MODEL_CALL, _before_model_call)
+    _run.hook_once(InterceptionPoint.POST_STEP, _steps.end)
 
 
 def _origin_of(memory: Any) -> Origin | None:
@@ -68,13 +71,33 @@ def _restore_copied_memories(context: InterceptionContext) -> None:
             agent.memory = origin.memory.model_copy(update=options)
 
 
+def _memory_of(agent: Any, crew: Any) -> Any:
+    return getattr(agent, "memory", None) or getattr(crew, "memory", None)
+
+
+def _before_task(context: InterceptionContext) -> None:
+    agent: Any = context.agent
+    memory = _memory_of(agent, getattr(agent, "crew", None))
+    if context.task is None or _origin_of(memory) is None:
+        return
+    # An executor keeps the hooks that there were when it was made.
+    hooks = getattr(agent.agent_executor, "before_llm_call_hooks", None)
+    if hooks is not None and _before_model_call not in hooks:
+        hooks.append(_before_model_call)
+    # A slice ranks the matches, and a planner reads the prompt, before that hook can run.
+    if hooks and not isinstance(memory, MemorySlice) and not agent.planning_enabled:
+        _steps.begin(context.task)
+
+
 def _before_model_call(context: LLMCallHookContext) -> None:
-    memory = getattr(context.agent, "memory", None) or getattr(context.crew, "memory", None)
-    if (origin := _origin_of(memory)) is None:
+    if (origin := _origin_of(_memory_of(context.agent, context.crew))) is None:
         return
     for tool in getattr(context.executor, "original_tools", None) or ():
         if isinstance(tool, RecallMemoryTool | RememberTool):
             tool.cache_function = never_cache
+    for index, message in enumerate(context.messages):
+        if isinstance(text := message.get("content"), str):
+            context.messages[index] = {**message, "content": _steps.with_matches(text)}
     _screen_messages(context, origin)
 
 

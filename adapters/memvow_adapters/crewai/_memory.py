@@ -32,7 +32,7 @@ from memvow import (
 )
 from memvow_adapters._support import ScopeSource
 
-from . import _run
+from . import _run, _steps
 from ._events import announced_query, save_events
 from ._hooks import NoModel, Origin, install_hooks
 from ._recalling import search
@@ -149,6 +149,9 @@ class MemvowMemory(CrewAIMemory):
     ) -> list[MemoryRecord]:
         fields = (scope, categories, metadata, importance, source, private, root_scope)
         try:
+            if isinstance(contents[0], _steps.Unextracted):
+                contents = self.extract_memories(str(contents[0]))
+                contents = [content for content in contents if strip_context(content).strip()]
             outcomes = self._save(contents, Request(*fields, asked_at=_queued_at.get()))
         except MemvowError as error:
             # Nobody waits for the result, and CrewAI only emits an event.
@@ -165,6 +168,8 @@ class MemvowMemory(CrewAIMemory):
         """Have the `llm` list the facts in `content`, less recalled and forgotten text."""
         if isinstance(self.llm, NoModel):
             return []
+        if stand_in := _steps.put_off_extraction(content, self):
+            return stand_in
         with _run.loudly():
             (screened,) = self._backend._memory().screen([strip_context(content)])
         return super().extract_memories(screened)
@@ -193,8 +198,13 @@ class MemvowMemory(CrewAIMemory):
                 config=self._config,
             )
 
-        with _run.loudly():
+        def announced() -> list[MemoryMatch]:
             return announced_query(self, query, limit, find)
+
+        if not _run.in_run():
+            return announced()
+        loud = _run.loudly()(announced)
+        return _steps.put_off_search(query, loud) or loud()
 
     def forget(
         self,

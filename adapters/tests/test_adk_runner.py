@@ -246,3 +246,9 @@ async def test_a_reply_that_builds_on_a_memory_is_forgotten_with_it(start, ann):
     assert {advice, denial} < {each.text for each in ann.records()}
     ann.forget(fact.id)
     assert {each.text for each in ann.records()} == {"Dessert?", "Sure?", denial}
+
+
+async def test_an_entry_is_what_adk_would_have_validated(service, ann):
+    ann.remember(KIWI, metadata={"by": "form"})
+    (entry,) = (await service.search_memory(app_name="acme", user_id=ANN, query="kiwi")).memories
+    assert type(entry).model_validate_json(entry.model_dump_json(exclude_unset=True)) == entry

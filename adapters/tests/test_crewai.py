@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import json
+import pickle
 import threading
 from typing import Any
 
@@ -525,3 +526,10 @@ async def test_akickoff_sends_the_prompt_that_kickoff_does(memory, store, ann):
     with pytest.raises(memvow.StoreClosed):
         await crew_of(llm, memory).akickoff()
     assert len(llm.prompts) == 2
+
+
+def test_a_match_is_what_crewai_would_have_validated(memory):
+    memory.remember(KIWI, categories=["food"], metadata={"by": "form"}, importance=1, source="a")
+    (match,) = memory.recall("kiwi")
+    assert type(match).model_validate(match.model_dump(warnings="error")) == match
+    assert pickle.loads(pickle.dumps(match)) == copy.deepcopy(match) == match

@@ -11,12 +11,13 @@ from google.adk.memory.memory_entry import MemoryEntry
 from google.genai import types
 
 from memvow import Draft, InvalidInput, Record, strip_context
+from memvow_adapters._support.models import filled
 
 # preload_memory pastes texts and authors between these tags, and escapes nothing.
 _PRELOAD_TAG = re.compile(r"<(?=\s*/?\s*PAST_CONVERSATIONS)", re.IGNORECASE)
 _PRELOAD_BLOCK = re.compile(r"<PAST_CONVERSATIONS>.*?</PAST_CONVERSATIONS>", re.DOTALL)
-# Copied for each hit, which costs less than running these types' validators.
 _PART, _CONTENT = types.Part(), types.Content()
+_ENTRY = MemoryEntry(content=_CONTENT)
 
 
 def spoken_text(content: types.Content | None) -> str:
@@ -29,16 +30,17 @@ def spoken_text(content: types.Content | None) -> str:
 def to_entry(record: Record) -> MemoryEntry:
     """A record from any host, in ADK's shape. `load_memory` shows all of it to the model."""
     noted = record.annotations.get("adk", {})
-    author = noted.get("author")
+    author, timestamp = noted.get("author"), noted.get("timestamp")
     role = "model" if record.actor == "model" else "user"
-    part = _PART.model_copy(update={"text": _inert(record.text)})
-    return MemoryEntry(
-        id=record.id,
-        content=_CONTENT.model_copy(update={"role": role, "parts": [part]}),
-        author=author and _inert(author),
-        timestamp=_inert(noted.get("timestamp") or record.observed_at.isoformat()),
-        custom_metadata=dict(record.metadata),
-    )
+    part = filled(_PART, {"text": _inert(record.text)})
+    fields = {
+        "id": record.id,
+        "content": filled(_CONTENT, {"role": role, "parts": [part]}),
+        "author": author and _inert(author),
+        "timestamp": _inert(timestamp) if timestamp else record.observed_at.isoformat(),
+        "custom_metadata": {**record.metadata},
+    }
+    return filled(_ENTRY, fields)
 
 
 def to_draft(entry: MemoryEntry, metadata: Mapping[str, Any]) -> Draft:

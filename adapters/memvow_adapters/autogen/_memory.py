@@ -167,5 +167,4 @@ class MemvowMemory(AutoGenMemory, Component[MemoryConfig]):
 
 
 async def _cancellable(work: Awaitable[T], token: CancellationToken | None) -> T:
-    future = asyncio.ensure_future(work)
-    return await (token.link_future(future) if token else future)
+    return await (token.link_future(asyncio.ensure_future(work)) if token else work)

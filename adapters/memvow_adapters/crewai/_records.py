@@ -9,9 +9,10 @@ from typing import Any
 from crewai.memory.types import MemoryRecord
 
 from memvow import EVERYTHING, Draft, Record, Selector
+from memvow_adapters._support.models import filled
 
 HOST = "crewai"
-_DEFAULT_IMPORTANCE = 0.5
+_BLANK = MemoryRecord(content="")
 
 
 def path_of(scope: str | None) -> tuple[str, ...]:
@@ -35,6 +36,11 @@ def aware(time: datetime) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
+def naive(time: datetime) -> datetime:
+    """A time in UTC, as CrewAI holds it. `replace` takes four times as long."""
+    return datetime.combine(time, time.time())
+
+
 def notes_of(record: Record) -> Mapping[str, Any]:
     """CrewAI's own fields; none for a record that another host wrote."""
     notes: Mapping[str, Any] = record.annotations.get(HOST, {})
@@ -54,19 +60,21 @@ def visible_to(record: Record, source: str | None) -> bool:
 def to_crewai(record: Record, *, with_vector: bool = False) -> MemoryRecord:
     """A stored record in CrewAI's shape, sharing nothing mutable at its top level."""
     notes = notes_of(record)
-    return MemoryRecord(
-        id=record.id,
-        content=record.text,
-        scope=scope_of(record.path),
-        categories=notes.get("categories", []),
-        metadata=record.metadata,  # type: ignore[arg-type]
-        importance=notes.get("importance", _DEFAULT_IMPORTANCE),
-        created_at=record.created_at.replace(tzinfo=None),
-        last_accessed=notes.get("last_accessed") or record.recorded_at.replace(tzinfo=None),
-        embedding=list(record.vector) if with_vector and record.vector else None,
-        source=record.sources[0] if record.sources else None,
-        private=notes.get("private", False),
-    )
+    used = notes.get("last_accessed")
+    fields = {
+        "id": record.id,
+        "content": record.text,
+        "scope": scope_of(record.path) if record.path else "/",
+        "categories": [*notes.get("categories", ())],
+        "metadata": {**record.metadata},
+        "importance": notes.get("importance", _BLANK.importance),
+        "created_at": naive(record.created_at),
+        "last_accessed": datetime.fromisoformat(used) if used else naive(record.recorded_at),
+        "embedding": list(record.vector) if with_vector and record.vector else None,
+        "source": record.sources[0] if record.sources else None,
+        "private": notes.get("private", False),
+    }
+    return filled(_BLANK, fields)
 
 
 def embedder_name(vector: list[float]) -> str:
@@ -86,10 +94,7 @@ def _notes(record: MemoryRecord) -> dict[str, Any]:
         "categories": record.categories,
         "importance": record.importance,
         "private": record.private,
-        "last_accessed": aware(record.last_accessed)
-        .astimezone(UTC)
-        .replace(tzinfo=None)
-        .isoformat(),
+        "last_accessed": naive(aware(record.last_accessed).astimezone(UTC)).isoformat(),
     }
 
 

@@ -38,7 +38,7 @@ def actor() -> Literal["model", "user"]:
 
 def inputs() -> Inputs:
     """The inputs of the innermost running crew, or none."""
-    running = _running()
+    running = _kickoffs.get() and _running()
     return running[-1].inputs if running else {}
 
 

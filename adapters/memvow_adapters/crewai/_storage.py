@@ -21,6 +21,7 @@ from ._records import (
     aware,
     embedder_name,
     in_categories,
+    naive,
     notes_of,
     path_of,
     scope_of,
@@ -125,7 +126,7 @@ class MemvowStorage:
         """A summary of the records at or below `scope`."""
         path = path_of(scope)
         records = list(self._records(under(scope)))
-        times = [record.created_at.replace(tzinfo=None) for record in records]
+        times = [naive(record.created_at) for record in records]
         children = {record.path[: len(path) + 1] for record in records} - {path}
         return ScopeInfo(
             path=scope_of(path),

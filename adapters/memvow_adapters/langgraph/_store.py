@@ -163,8 +163,8 @@ class MemvowStore(BaseStore):
         else:
             page = islice(filter(accept, memory.records(where)), op.offset, end)
             found = [(record, None) for record in page]
-        if op.refresh_ttl:
-            _refresh(memory, [record for record, _ in found if record.expires_at])
+        if op.refresh_ttl and (expiring := [record for record, _ in found if record.expires_at]):
+            _refresh(memory, expiring)
         return [items.to_search_item(record, home, score) for record, score in found]
 
     def _list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:

@@ -162,8 +162,10 @@ class Notebook:
             head_of_text = record.text[:file_chars].lower()
             return sum(head_of_text.count(word) for word in words)
 
+        names: dict[str, str | None] = {}
+
         def in_reach(record: Record) -> bool:
-            name = _name_in(folder, record)
+            name = names[record.id] = _name_in(folder, record)
             return name is not None and name.startswith(stem)
 
         def is_match(record: Record) -> bool:
@@ -181,7 +183,7 @@ class Notebook:
             hits.sort(key=lambda hit: -hit.score)
         matches = []
         for hit in hits[:most]:
-            name = _name_in(folder, hit.record) or ""
+            name = names[hit.record.id] or ""
             if (room := max_chars - len(name)) <= 0:
                 break
             snippet = _snippet(hit.record.text[:file_chars], words, room)

@@ -76,10 +76,11 @@ _LANGUAGES = (
             "мой 2 * | моя 2 * | моё 2 * | мою 2 * | моего 2 * | 2 пользователя *",
         ],
     ),
-    _Language(  # Turkish verbs
-        "-yorum:-yor -erim:-er -arım:-ar -irim:-ir -urum:-ur -dim:-di -dum:-du -tim:-ti "
+    _Language("-yorum:-yor", ["ben * 1 | * 1 | kullanıcı * 3"]),  # Turkish
+    _Language(  # With these endings "ben" stays, or "Ben owns a drum" would ban "owns a drum".
+        "-erim:-er -arım:-ar -irim:-ir -urum:-ur -dim:-di -dum:-du -tim:-ti -tum:-tu "
         "-yim:- -yum:- -im:- -um:-",
-        ["ben * 1 | * 1 | kullanıcı * 3", "ben 1 | kullanıcı 3"],
+        ["ben * 1 | kullanıcı * 3", "ben 1 | kullanıcı 3", "* 1 | kullanıcı * 3"],
     ),
     _Language(  # Turkish possessed nouns
         "-m:- -m:-si -m:-su",
@@ -104,7 +105,7 @@ _LANGUAGES = (
     ),
 )
 
-_ENGLISH = re.compile(r"(?:i|im|my|the|user)\b", re.A)
+_ENGLISH = re.compile(r"(?:i|im|my|the|user)\b|[^ ]+ (?:is|has) ", re.A)
 _VERB = "(?P<negator>(?:no|nao|non|ne|n|nunca|не|لا) )?(?!usuario |kullanici )(?P<verb>[^ ]+)"
 _ARTICLE = "(?:(?:el|los|las|la|les|le|l|il|os|as|o|a|der|die|das) )?+"
 _NOUN_LENGTHS = (1, 2, 3)

@@ -56,6 +56,7 @@ _IRREGULAR: dict[str, tuple[str, ...]] = {
     "ive": (SUBJECT, "have"),
     "cannot": ("can", "not"),
     "&": ("and",),
+    "שלי": ("שלי",),  # "my", which is not "that" and "to me"
 }
 _ENDINGS = {"m": "be", "re": "be", "ve": "have", "ll": "will", "d": "would", "s": POSSESSIVE}
 

@@ -46,6 +46,10 @@ class Probe:
     def offers(self, capability: Capability) -> bool:
         return capability in self.client().capabilities
 
+    def vector(self, *components: float) -> dict[str, Any]:
+        """The fields that give a draft or query this vector, if the provider takes vectors."""
+        return {"vector": components, "embedder": "e"} if self.offers(Capability.VECTORS) else {}
+
     def view(self, user: str, tenant: str | None = None) -> View:
         scope = Scope(tenant or self.tenant, user)
         if not scope.tenant.strip().lower().startswith(self.tenant):

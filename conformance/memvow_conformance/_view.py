@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from memvow_contracts import (
@@ -53,19 +54,46 @@ def every(fetch: Callable[[str | None], Page[T]]) -> list[T]:
     return [item for page in pages(fetch) for item in page.items]
 
 
-def _routes(record: Record) -> dict[str, Selector]:
-    routes = {"id": by_id(record), "listing": EVERYTHING, "kind": Selector(kinds=[record.kind])}
+def routes(record: Record) -> dict[str, Selector]:
+    """A selector for each way to address the record. A store may have an index for each."""
+    moment = record.observed_at
+    found = {
+        "id": by_id(record),
+        "several ids": Selector(ids=["unknown", record.id]),
+        "listing": EVERYTHING,
+        "kind": Selector(kinds=[record.kind]),
+        "pin": Selector(pinned=record.pinned),
+        "time": Selector(observed_from=moment, observed_until=moment + timedelta(seconds=1)),
+    }
     if record.key:
-        routes["key"] = Selector(path=record.path, key=record.key)
+        found["key"] = Selector(path=record.path, key=record.key)
     if record.path:
-        routes["path"] = Selector(path=record.path[:1])
-    if record.sources:
-        routes["source"] = Selector(source=record.sources[0])
+        found["path"] = Selector(path=record.path[:1])
     if record.metadata:
-        routes["metadata"] = Selector(metadata=record.metadata)
+        found["metadata"] = Selector(metadata=record.metadata)
     if record.lineage:
-        routes["lineage"] = Selector(lineage=record.lineage)
-    return routes
+        found["lineage"] = Selector(lineage=record.lineage)
+    if record.expires_at:
+        found["expiry"] = Selector(expired_by=record.expires_at)
+    if record.sources:
+        found["source"] = Selector(source=record.sources[0])
+    return found
+
+
+def lookups(record: Record, **showing: Any) -> dict[str, Selector | Query]:
+    """Every read and search that leads to the record. `showing` goes into their selectors."""
+    queries = {"searched": Query(record.text)}
+    if record.vector is not None:
+        hybrid = Query(record.text, vector=record.vector, embedder=record.embedder)
+        queries["searched by vector"] = replace(hybrid, text="")
+        queries["searched by text and vector"] = hybrid
+    found: dict[str, Selector | Query] = {}
+    for route, selector in routes(record).items():
+        where = found[f"read by {route}"] = replace(selector, **showing)
+        for name, query in queries.items():
+            found[f"{name}, filtered by {route}"] = replace(query, where=where)
+    deep = Query(record.text, k=500, half_life=timedelta(1), where=replace(EVERYTHING, **showing))
+    return {**found, "searched with k=500 and a half-life": deep}
 
 
 class View:
@@ -106,9 +134,9 @@ class View:
                 saw = f"{outcome.status}, with no record: {outcome.refusal}"
                 raise Violation(f"wrote {brief(text)}, which must be accepted", saw)
             records.append(outcome.record)
-        ids = {record.id for record in records}
-        stored = self.ids(replace(HIDDEN_TOO, everything=False, ids=sorted(ids)))
-        same(sorted(stored), sorted(ids), "read back, by id, what was just written")
+        ids = sorted({record.id for record in records})
+        stored = self.read(replace(HIDDEN_TOO, everything=False, ids=ids), limit=1000)
+        same(sorted(record.id for record in stored), ids, "read back, by id, what was just written")
         return records
 
     def put(self, text: str, **fields: Any) -> Record:
@@ -133,6 +161,11 @@ class View:
 
     def found(self, text: str = "", **options: Any) -> list[str]:
         return [hit.record.text for hit in self.search(text, **options)]
+
+    def look(self, lookup: Selector | Query, limit: int = 100) -> list[Record]:
+        if isinstance(lookup, Selector):
+            return self.read(lookup, limit)
+        return [hit.record for hit in self.provider.search(self.scope, lookup)]
 
     def delete(self, selector: Selector, **options: Any) -> Receipt:
         return self.provider.delete(self.scope, selector, **options)
@@ -172,27 +205,26 @@ class View:
         for part, now in self.state().items():
             same(now, before[part], f"{did}, then compared the {part} with those before")
 
-    def expect_live(self, record: Record, did: str) -> None:
-        for route, selector in _routes(record).items():
-            there = (record.id, record.text) in [(r.id, r.text) for r in self.read(selector)]
-            expect(there, f"{did}, then read by {route}", f"{brief(record.text)} is missing")
-        there = record.text in self.found(record.text)
-        expect(there, f"{did}, then searched for its text", f"{brief(record.text)} is missing")
+    def expect_live(self, record: Record, did: str, **showing: Any) -> None:
+        for how, lookup in lookups(record, **showing).items():
+            found = [each for each in self.look(lookup) if each.id == record.id]
+            expect(found, f"{did}, then {how}", f"{brief(record.text)} is missing")
+            expect(found == [record], f"{did}, then {how}", "a stale copy of it, or two copies")
+
+    def expect_hidden(self, record: Record, did: str, **showing: Any) -> None:
+        for how, lookup in lookups(record, **showing).items():
+            there = any(each.id == record.id for each in self.look(lookup))
+            expect(not there, f"{did}, then {how}", f"{brief(record.text)} is still there")
 
     def expect_gone(self, record: Record, did: str) -> None:
-        saw = f"{brief(record.text)} is still there"
-        for route, selector in _routes(record).items():
-            wide = replace(selector, statuses=ALL_STATUSES, include_expired=True)
-            there = record.id in self.ids(selector) + self.ids(wide)
-            expect(not there, f"{did}, then read by {route}", saw)
-        for where in (EVERYTHING, HIDDEN_TOO):
-            hits = self.search(record.text, where=where)
-            there = any(hit.record.id == record.id for hit in hits)
-            expect(not there, f"{did}, then searched for its text", saw)
+        self.expect_hidden(record, did)
+        self.expect_hidden(record, did, statuses=ALL_STATUSES, include_expired=True)
 
-    def expect_refused(self, draft: Draft | str, did: str, cause: str = "value") -> Refusal:
+    def expect_refused(
+        self, draft: Draft | str, did: str, cause: str = "value", **options: Any
+    ) -> Refusal:
         before = self.read(HIDDEN_TOO)
-        outcome = self.write(draft)[0]
+        outcome = self.write(draft, **options)[0]
         same(outcome.status, "refused", did)
         same(self.read(HIDDEN_TOO), before, f"{did}, then compared the records with those before")
         if outcome.refusal is None or outcome.record is not None:

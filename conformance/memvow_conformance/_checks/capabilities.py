@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import secrets
+import time
 from array import array
 from dataclasses import replace
 from pathlib import Path
@@ -43,6 +44,11 @@ def undeclared_means_refused(t: Probe) -> None:
         with raises(Unsupported, "forgot with keep_text, though `tombstone_text` is not declared"):
             ann.forget(KIWI, keep_text=True)
     ann.expect_state(before, "made unsupported calls")
+    if not t.offers(Capability.BYTE_ERASURE):
+        states = {
+            each.byte_erasure for each in (ann.delete(HIDDEN_TOO), ann.forget(OSLO), ann.erase())
+        }
+        same(states, {"not_offered"}, "read the receipts, where `byte_erasure` is not declared")
 
 
 @rule("CAP-2", "Rank by cosine, not dot product, within one embedder.", needs=Capability.VECTORS)
@@ -89,6 +95,10 @@ def _vectors_follow_their_records(view: View) -> None:
     same(len(view.search(k=1, **near)), 1, "counted the hits of a search by vector with k=1")
     view.forget(KIWI)
     expect_found([OSLO], "forgot a record that has a vector")
+    view.put(KIWI.replace("kiwi", "dust"), key="k", **near)
+    view.search(**near)  # fills any cache
+    view.put(KIWI.replace("kiwi", "pollen"), key="k")
+    expect_found([OSLO], "replaced a record with one that has no vector")
     view.erase()
     expect_found([], "erased records that have vectors")
 
@@ -101,13 +111,14 @@ def restatements_are_recognised(t: Probe) -> None:
         "in the third person": Draft("User lives in Oslo"),
         "inside a longer text": Draft(f"{TRAM}. {OSLO}. {CHESS}."),
         "inside a sentence": Draft("As you know, I live in Oslo these days"),
+        "in a key": Draft(TRAM, key=OSLO),
         "in a value": Draft(TRAM, value={"facts": [{"home": OSLO}]}),
         "in metadata": Draft(TRAM, metadata={"note": OSLO}),
         "in annotations": Draft(TRAM, annotations={"host": {"raw": OSLO}}),
     }
-    stored = ann.put_all(*(replace(draft, key=how) for how, draft in restated.items()))
+    stored = ann.put_all(*(replace(draft, path=(how,)) for how, draft in restated.items()))
     ann.ban(OSLO)
-    left = [r.key for r in ann.read(HIDDEN_TOO) if "Oslo" in str(to_json(r))]
+    left = [r.path for r in ann.read(HIDDEN_TOO) if "Oslo" in str(to_json(r))]
     same(left, [], f"forgot {OSLO!r}, which {len(stored)} records restate, then looked for it")
     ann.ban("My locker code is 4821")
     for how, draft in restated.items():
@@ -119,8 +130,7 @@ def restatements_are_recognised(t: Probe) -> None:
 def longer_records_are_trimmed(t: Probe) -> None:
     """Only the sentence that holds a forgotten value is taken out."""
     ann, long = t.ann, f"{TRAM}. {OSLO}. {CHESS}."
-    vector = [1, 0] if t.offers(Capability.VECTORS) else None
-    record = ann.put(long, vector=vector, embedder=vector and "e")
+    record = ann.put(long, **t.vector(1, 0))
 
     def expect_trimmed(id: str | None, did: str) -> None:
         text = ann.get(id or "none").text
@@ -141,9 +151,9 @@ def longer_records_are_trimmed(t: Probe) -> None:
     expect_trimmed(outcome.id, f"{did}, then read it")
 
 
-def _in_files(folder: Path, words: list[str]) -> list[str]:
+def _in_files(folder: Path, needles: dict[str, bytes]) -> list[str]:
     contents = [file.read_bytes() for file in folder.rglob("*") if file.is_file()]
-    return [word for word in words if any(word.encode() in each for each in contents)]
+    return [name for name, needle in needles.items() if any(needle in each for each in contents)]
 
 
 @rule("CAP-5", "Overwrite the bytes, in journals and indexes too.", needs=Capability.BYTE_ERASURE)
@@ -153,29 +163,38 @@ def bytes_leave_the_files(t: Probe) -> None:
     view, states, observable = t.view(user), [], False
     t.bob.put_all(*notes(30))
     for action in ("delete", "forget", "erase"):
-        words = [f"word{secrets.token_hex(8)}" for _ in range(7)]
-        text, path, key, value, label, note, source = words
+        names = ("text", "earlier text", "path", "key", "value", "metadata", "annotation", "source")
+        words = {name: f"word{secrets.token_hex(8)}" for name in names}
         draft = Draft(
-            f"The password is {text}",
+            f"The password is {words['text']}",
             id=action,
-            path=(path,),
-            key=key,
-            value=value,
-            metadata={"label": label},
-            annotations={"host": note},
-            sources=(source,),
+            path=(words["path"],),
+            key=words["key"],
+            value=words["value"],
+            metadata={"label": words["metadata"]},
+            annotations={"host": words["annotation"]},
+            sources=(words["source"],),
+            **t.vector(*(secrets.randbelow(10**6) / 7 for _ in range(4))),
         )
+        needles = {name: word.encode() for name, word in words.items()}
+        if draft.vector:
+            needles["vector"] = array("f", draft.vector).tobytes()
+        view.write(Draft(words["earlier text"], id=action))
         view.write(draft, operation=Operation(action, "f"))
-        same(view.found(text), [draft.text], "searched for a record before removing it")
-        observable = observable or bool(_in_files(t.folder, words))
+        same(view.found(words["text"]), [draft.text], "searched for a record before removing it")
+        observable = observable or bool(_in_files(t.folder, needles))
         if action == "erase":
             receipt = view.erase()
-            words.append(user)
+            needles["user"] = user.encode()
+        elif action == "delete":
+            receipt = view.delete(Selector(ids=[action]))
         else:
-            receipt = (view.delete if action == "delete" else view.forget)(Selector(ids=[action]))
+            receipt = view.forget(Selector(ids=[action]))
+            view.expect_refused(draft, "wrote a forgotten value")
         states.append(receipt.byte_erasure)
         if receipt.byte_erasure == "done":
-            same(_in_files(t.folder, words), [], f"searched the store's files after {action}")
+            did = f"searched the store's files for each part of the record after {action}"
+            same(_in_files(t.folder, needles), [], did)
     did = "removed three records with no other client open, and read byte_erasure on the receipts"
     expect("done" in states and "not_offered" not in states, did, str(states))
     if not observable:
@@ -192,6 +211,7 @@ def kept_text_is_kept(t: Probe) -> None:
     for view, how in ann.everywhere():
         texts = [each.text for each in view.tombstones()]
         same(texts, [KIWI, OSLO, None], f"forgot twice with keep_text, once without; listed {how}")
+    ann.expect_refused(KIWI, "forgot a value with keep_text, then wrote it")
     ann.allow(first)
     expect("kiwi" not in str(to_json([*ann.tombstones(), *ann.events()])), "allowed it", "its text")
     ann.erase()
@@ -201,17 +221,18 @@ def kept_text_is_kept(t: Probe) -> None:
 @rule("CAP-7", "Keep each imported tombstone's own key.", needs=Capability.TOMBSTONE_TRANSFER)
 def tombstones_travel(t: Probe) -> None:
     """Exported tombstones keep refusing in another scope or store."""
-    t.ann.ban(KIWI)
-    t.ann.ban(Selector(source="chat:1"))
-    bystanders = (t.view("cy"), t.strangers[1])
+    ann, cy = t.view("Ann "), t.view("Cy ")
+    ann.ban(KIWI)
+    ann.ban(Selector(source="chat:1"))
+    bystanders = (t.view("ann"), t.view("cy"), t.view("Ann ", f"{t.tenant}-other"))
     for bystander in bystanders:
         bystander.ban(OSLO)
         bystander.put(KIWI)
     untouched = [bystander.state() for bystander in bystanders]
-    exported = cast(TombstoneTransfer, t.client()).export_tombstones(t.ann.scope)
-    same([each.id for each, _ in exported], t.ann.tombstone_ids(), "exported Ann's tombstones")
+    exported = cast(TombstoneTransfer, t.client()).export_tombstones(ann.scope)
+    same([each.id for each, _ in exported], ann.tombstone_ids(), "exported Ann's tombstones")
     with t.another_store() as elsewhere:
-        for view, where in ((t.bob, "scope"), (elsewhere.ann, "store")):
+        for view, where in ((cy, "scope"), (elsewhere.ann, "store")):
             did = f"imported tombstones into another {where}"
             copy, _ = view.put_all(KIWI, OSLO)
             transfer = cast(TombstoneTransfer, view.provider)
@@ -227,6 +248,10 @@ def tombstones_travel(t: Probe) -> None:
             same(view.texts(HIDDEN_TOO), [OSLO], f"{did}, then read")
     for bystander, state in zip(bystanders, untouched, strict=True):
         bystander.expect_state(state, f"imported tombstones into a scope beside {bystander.scope}")
+    time.sleep(0.02)  # a coarse clock must tick between the tombstones and the erasure
+    cy.erase()
+    cast(TombstoneTransfer, t.client()).import_tombstones(cy.scope, exported)
+    same(cy.tombstones(), [], "erased a scope, imported older tombstones, and listed them")
 
 
 @rule("CAP-8", "Compare tenants exactly; drop erased scopes.", needs=Capability.SCOPE_LISTING)

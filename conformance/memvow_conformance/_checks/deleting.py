@@ -1,14 +1,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
-from memvow_contracts import ALL_STATUSES, Capability, Draft, Selector, VersionConflict
+from memvow_contracts import ALL_STATUSES, EVERYTHING, Draft, Selector, VersionConflict
 
 from .._probe import Probe
 from .._rule import raises, same
 from .._view import HIDDEN_TOO, by_id
-from ._registry import CELLO, CHESS, KIWI, LONG_AGO, OSLO, TRAM, notes, rule
+from ._registry import CANOE, CELLO, CHESS, KIWI, LABELS, LONG_AGO, MANY, OSLO, TRAM, notes, rule
 from .reading import ASSORTED, SELECTORS
 
 
@@ -16,20 +15,19 @@ from .reading import ASSORTED, SELECTORS
 def deleted_is_gone(t: Probe) -> None:
     """A deleted record is gone from every read path, for everyone."""
     ann = t.ann
-    vector: dict[str, Any] = {"vector": [1, 0], "embedder": "e"}
-    if not t.offers(Capability.VECTORS):
-        vector = {}
-    record = ann.put(KIWI, path=("a",), key="k", sources=("s",), metadata={"n": 1}, **vector)
-    kept = ann.put(OSLO, **vector)
+    kept, record = ann.put_all(
+        Draft(OSLO, **t.vector(1, 0)), Draft(KIWI, **LABELS, **t.vector(1, 0))
+    )
+    cursor = ann.provider.read(ann.scope, EVERYTHING, limit=1).cursor
     for view in (ann, ann.through(1)):
         view.expect_live(record, "wrote a record")
     receipt = ann.delete(by_id(record))
     same((receipt.action, receipt.removed), ("delete", (record.id,)), "read a delete's receipt")
+    rest = ann.provider.read(ann.scope, EVERYTHING, cursor=cursor).items
+    same([r.text for r in rest], [], "deleted a record, then followed a cursor from before")
     for view, how in ann.everywhere():
         view.expect_gone(record, f"deleted a record and looked {how}")
         view.expect_live(kept, f"deleted another record and looked {how}")
-        if vector:
-            same(view.found(**vector), [OSLO], f"deleted a record, then searched by vector {how}")
     same(ann.delete(by_id(record)).removed, (), "deleted it again")
 
 
@@ -49,9 +47,12 @@ def deletes_are_exact(t: Probe) -> None:
         same(sorted(ann.delete(selector).removed), addressed, f"deleted with {selector}")
         rest = sorted(r.id for r in records if r.id not in addressed)
         same(sorted(ann.ids(HIDDEN_TOO)), rest, f"deleted with {selector}, then listed the rest")
-    t.bob.put_all(*(Draft(text, path=("many",)) for text in notes(250)), KIWI)
-    same(len(t.bob.delete(Selector(path=("many",))).removed), 250, "deleted 250 records by path")
-    same(t.bob.texts(), [KIWI], "read after deleting 250 records")
+    for route in ("path", "ids"):
+        *many, _ = t.bob.put_all(*(Draft(text, path=("many",)) for text in notes(MANY)), KIWI)
+        did = f"deleted {MANY:,} records by {route}"
+        receipt = t.bob.delete(Selector(path=("many",)) if route == "path" else by_id(*many))
+        same(len(receipt.removed), MANY, f"{did}, and counted the ids on the receipt")
+        same(t.bob.texts(), [KIWI], f"{did}, then read")
 
 
 @rule("DELETE-3", "Return early when Selector.criteria is empty, and keep [] apart from None.")
@@ -78,13 +79,15 @@ def empty_selects_nothing(t: Probe) -> None:
 def deletes_leave_no_tombstone(t: Probe) -> None:
     """A deleted, overwritten or expired value may be written again."""
     ann = t.ann
-    record = ann.put(KIWI)
+    record = ann.put(KIWI, **LABELS)
     ann.put_all(Draft(OSLO, key="k"), Draft(CELLO, expires_at=LONG_AGO))
     ann.put(TRAM, key="k")
     same(ann.delete(by_id(record)).tombstones, (), "read the tombstones on a delete's receipt")
     same(ann.tombstones(), [], "listed tombstones after a delete, an overwrite and an expiry")
     for again in ann.put_all(Draft(KIWI, id=record.id), OSLO, CELLO):
         ann.expect_live(again, "wrote a removed value again")
+        inherited = (again.metadata, again.sources, again.key)
+        same(inherited, ({}, (), None), "wrote it again with no labels, and read them")
 
 
 @rule("DELETE-5", "When a current record goes, remove the superseded ones of its lineage.")
@@ -97,6 +100,7 @@ def history_goes_too(t: Probe) -> None:
             Draft(CELLO, lineage="l"),
             Draft(TRAM, lineage="other", status="superseded"),
             Draft(CHESS, status="superseded"),
+            Draft(CANOE, lineage="l"),
         )
         name = remove.__name__
         same(remove(by_id(oldest)).removed, (oldest.id,), f"called {name} on a superseded record")
@@ -122,3 +126,23 @@ def removals_honour_versions(t: Probe) -> None:
                 remove(selector, expected_version=version)
             view.expect_state(before, did)
         same(remove(one, expected_version=2).removed, (records[0].id,), "gave the right version")
+    t.bob.expect_refused(KIWI, "forgot a record with expected_version, then wrote its value")
+
+
+@rule("DELETE-7", "Count each record under the first reason for its going.", required=False)
+def receipts_count(t: Probe) -> None:
+    """A receipt says why each of its records went."""
+    for view, remove, wanted in (
+        (t.ann, t.ann.delete, [1, 0, 0, 1]),
+        (t.bob, t.bob.forget, [1, 1, 1, 1]),
+    ):
+        record, *_ = view.put_all(
+            Draft(KIWI, id="first", lineage="l"),
+            Draft(KIWI, key="copy"),
+            Draft(OSLO, derived_from=("first",)),
+            Draft(TRAM, lineage="l", status="superseded"),
+        )
+        counts = remove(by_id(record)).counts
+        seen = [counts.get(place, 0) for place in ("records", "copies", "derived", "history")]
+        did = f"called {remove.__name__} on a record with a copy, a derived record and a past"
+        same(seen, wanted, f"{did}, and counted records, copies, derived and history")

@@ -7,7 +7,20 @@ from memvow_contracts import Draft, Operation, Selector
 
 from .._probe import Probe
 from .._rule import same
-from ._registry import CANOE, CELLO, CHESS, KIWI, LONG_AGO, OSLO, TRAM, TULIP, notes, rule
+from ._registry import (
+    CANOE,
+    CELLO,
+    CHESS,
+    KIWI,
+    LABELS,
+    LONG_AGO,
+    MANY,
+    OSLO,
+    TRAM,
+    TULIP,
+    notes,
+    rule,
+)
 
 
 @rule("ERASE-1", "Clear every table and cache that is keyed by the scope, then log the erasure.")
@@ -15,18 +28,18 @@ def erase_empties_the_scope(t: Probe) -> None:
     """Erase removes the records, tombstones, operations and events."""
     ann = t.ann
     records = ann.put_all(
-        Draft(KIWI, path=("a",), key="k"),
+        Draft(KIWI, **LABELS),
         Draft(CELLO, status="held"),
         Draft(TRAM, expires_at=LONG_AGO),
         Draft(CANOE, status="superseded"),
-        *notes(110),
     )
     ids = [r.id for r in records] + [ann.write(CHESS, operation=Operation("op", "f"))[0].id or ""]
     ann.ban(OSLO)
-    ann.ban(Selector(source="chat:1"))
+    ann.ban(Selector(source="chat:2"))
     for view in (ann, ann.through(1)):
         view.expect_live(records[0], "wrote a record")
-        view.expect_refused(OSLO, "wrote a forgotten value")
+        same(view.attempt(OSLO).status, "refused", "wrote a forgotten value")
+    ids += [record.id for record in ann.put_all(*notes(MANY))]
     receipt = ann.erase()
     same((receipt.action, sorted(receipt.removed)), ("erase", sorted(ids)), "read the receipt")
     for view, how in ann.everywhere():
@@ -36,7 +49,7 @@ def erase_empties_the_scope(t: Probe) -> None:
         view.expect_gone(records[0], f"erased the scope and looked {how}")
     outcome = ann.write(TULIP, operation=Operation("op", "f"))[0]
     same((outcome.status, outcome.replayed), ("created", False), "reused an erased operation id")
-    ann.put(OSLO, sources=("chat:1",))
+    ann.put(OSLO, sources=("chat:2",))
 
 
 @rule("ERASE-2", "Keep the moment of the erasure, and compare each draft's observed_at with it.")

@@ -7,9 +7,9 @@ from itertools import pairwise
 from memvow_contracts import Draft, Refused, Selector, to_json
 
 from .._probe import Probe, together
-from .._rule import expect, same
+from .._rule import brief, expect, same
 from .._view import View, by_id
-from ._registry import CELLO, KIWI, OSLO, TRAM, notes, rule
+from ._registry import CELLO, KIWI, MANY, OSLO, TRAM, notes, rule, traces
 
 
 @rule("EVENT-1", "Append the event in the transaction of the change, with a counter per scope.")
@@ -36,8 +36,10 @@ def changes_are_logged(t: Probe) -> None:
     expect_logged("deleted a record", "delete", removed=[oslo.id])
     tombstone = ann.ban(by_id(kiwi))
     expect_logged("forgot a record", "forget", removed=[kiwi.id], tombstones=[tombstone])
-    ann.write(KIWI)
-    expect_logged("wrote a forgotten value", "refuse", tombstones=[tombstone])
+    outcomes = ann.write(KIWI, Draft(KIWI, key="again"))
+    expect_logged("wrote a forgotten value twice in a batch", "refuse", tombstones=[tombstone])
+    carried = [outcome.refusal and outcome.refusal.sequence for outcome in outcomes]
+    same(carried, [last] * 2, "compared each refusal's sequence with that of its event")
     with suppress(Refused):
         ann.write(CELLO, KIWI, all_or_nothing=True)
     expect_logged("wrote it again, all or nothing", "refuse", tombstones=[tombstone], written=[])
@@ -54,10 +56,12 @@ def changes_are_logged(t: Probe) -> None:
     expect_logged("erased the scope", "erase")
 
     def write(view: View, word: str) -> list[str]:
-        return [view.put(text).id for text in notes(6, word)]
+        return [view.put(text).id for text in notes(60, word)]
 
     red, blue = together(partial(write, ann, "red"), partial(write, ann.through(1), "blue"))
     expect_logged("wrote from two clients at once", "write", written=red + blue)
+    many = [record.id for record in ann.put_all(*notes(MANY))]
+    expect_logged(f"wrote {MANY:,} records at once", "write", written=many)
 
 
 @rule("EVENT-2", "Log ids and counts only, and do not make ids out of content.")
@@ -82,8 +86,8 @@ def logs_hold_no_content(t: Probe) -> None:
     expect(len(events) >= 6, "made seven changes and refusals, then read the log", f"{events}")
     receipts.append(ann.erase())
     for each in (*events, *ann.events(), *receipts):
-        dump = str(to_json(each))
-        expect("hush" not in dump.lower(), "looked for content in the log and receipts", dump)
+        held = traces(("hush", "hush text", "hush unsaid"), each)
+        expect(not held, "looked for content in the log and receipts", brief(to_json(each)))
 
 
 @rule("EVENT-3", "Build each event with Event.after, and store its time to the microsecond.")
@@ -91,6 +95,7 @@ def the_log_is_chained(t: Probe) -> None:
     """Events are hash-chained and never change, and receipts carry theirs."""
     ann = t.ann
     records = ann.put_all(KIWI, OSLO)
+    t.bob.put_all(Draft(KIWI, sources=("a",)), Draft(OSLO, sources=("a", "b")))
     early = ann.events()
     receipts = [ann.delete(by_id(records[0])), ann.through(1).forget(by_id(records[1]))]
     ann.write(OSLO, CELLO)
@@ -105,7 +110,15 @@ def the_log_is_chained(t: Probe) -> None:
         for receipt in receipts:
             logged = [e for e in events if e.type == receipt.action]
             same([receipt.event], logged, f"compared a {receipt.action}'s receipt with the log")
-    erased = ann.erase().event
+    receipts += [t.bob.forget(Selector(source="a")), ann.erase()]
+    for receipt in receipts:
+        event = receipt.event
+        same(
+            event and (event.removed, event.written, event.tombstones, dict(event.counts)),
+            (receipt.removed, receipt.trimmed, receipt.tombstones, dict(receipt.counts)),
+            f"compared the ids and counts of a {receipt.action}'s event with its receipt's",
+        )
+    erased = receipts[-1].event
     same([erased], ann.events()[-1:], "compared an erase's receipt with the log")
     same(
         erased and (erased.previous, erased.hash),

@@ -2,29 +2,35 @@ from __future__ import annotations
 
 import time
 import unicodedata
+from dataclasses import replace
 from functools import partial
 
-from memvow_contracts import Capability, Draft, NotFound, Selector, to_json
+from memvow_contracts import Draft, NotFound, Operation, Selector
 
 from .._elsewhere import write_in_another_process
 from .._probe import Probe, together
 from .._rule import OutOfReach, raises, same
-from .._view import HIDDEN_TOO, by_id
+from .._view import HIDDEN_TOO, by_id, routes
 from ._registry import (
     CANOE,
     CELLO,
     CHESS,
     FAR_AHEAD,
     KIWI,
+    LABELS,
+    LONG,
     LONG_AGO,
+    MANY,
     OSLO,
     SOON,
     TRAM,
     TULIP,
     notes,
     rule,
+    traces,
 )
 
+_PREAMBLE = " and ".join(notes(20))
 # A value, the same value written differently, and a different value.
 _SCRIPTS = (
     (KIWI, "i am ALLERGIC to kiwi!", "I am allergic to mango"),
@@ -37,6 +43,9 @@ _SCRIPTS = (
     ("서울에 살아요", " 서울에  살아요!", "부산에 살아요"),
     ("أعمل في القاهرة", "أعمل  في القاهرة.", "أعمل في بيروت"),
     ("मुझे दाल पसंद है", "मुझे दाल पसंद है।", "मुझे दिल पसंद है"),
+    ("Ann owes Bob money", "ann owes bob money", "Bob owes Ann money"),
+    ("Vegan", "vegan.", "Veteran"),
+    (f"{_PREAMBLE} Paris", f"{_PREAMBLE.upper()} PARIS", f"{_PREAMBLE} Lisbon"),
 )
 _RACES = 40
 
@@ -46,7 +55,10 @@ def forget_removes_and_marks(t: Probe) -> None:
     """Forget removes the records, and leaves a tombstone for each value."""
     ann = t.ann
     *records, kept = ann.put_all(
-        KIWI, Draft(OSLO, path=("a",), key="k"), Draft(TRAM, path=("a",), status="held"), CELLO
+        Draft(KIWI, **LABELS),
+        Draft(OSLO, path=("a",), key="k"),
+        Draft(TRAM, path=("a",), status="held"),
+        replace(Draft(CELLO, **LABELS), key=None),
     )
     for view in (ann, ann.through(1)):
         view.expect_live(records[0], "wrote a record")
@@ -77,6 +89,13 @@ def forget_removes_and_marks(t: Probe) -> None:
         (sorted(r.id for r in hidden), 2),
         "forgot an expired and a superseded record by path, and read the ids and tombstones",
     )
+    view, labels = t.strangers[1], {**LABELS, "id": "same", "observed_at": LONG_AGO}
+    selectors = routes(view.put(KIWI, **labels))
+    del selectors["source"]  # FORGET-9
+    for (route, selector), text in zip(selectors.items(), notes(len(selectors)), strict=True):
+        view.put(text, **labels)
+        same(view.forget(selector).removed, ("same",), f"forgot a record by {route}")
+        view.expect_refused(text, f"forgot a record by {route}, then wrote its value")
 
 
 @rule("FORGET-2", "Check every draft against the tombstones by value, whatever else it carries.")
@@ -84,7 +103,6 @@ def forgotten_values_are_refused(t: Probe) -> None:
     """A forgotten value is refused, however it is written."""
     ann = t.ann
     record, other = ann.put_all(Draft(KIWI, sources=("chat:1",)), Draft(CELLO, key="k"))
-    vector = [1, 0] if t.offers(Capability.VECTORS) else None
     for text, tombstone in ((KIWI, ann.ban(by_id(record))), (OSLO, ann.ban(OSLO))):
         for how, draft in {
             "as an insert": Draft(text),
@@ -102,19 +120,27 @@ def forgotten_values_are_refused(t: Probe) -> None:
             "as history": Draft(text, status="superseded", lineage="l"),
             "with an expiry": Draft(text, expires_at=FAR_AHEAD),
             "as a derived record": Draft(text, derived_from=(other.id,)),
-            "with any vector": Draft(text, vector=vector, embedder="e" if vector else None),
+            "with any vector": Draft(text, **t.vector(1, 0)),
+            "only if its key is free": Draft(text, key="free", expected_version=0),
+            "as a restored record": Draft(text, created_at=LONG_AGO, version=3),
+            "with metadata": Draft(text, metadata={"a": 1}, annotations={"host": 1}),
         }.items():
             refusal = ann.expect_refused(draft, f"wrote the forgotten {text!r} {how}")
             same(refusal.tombstones, (tombstone,), "read the tombstones that the refusal names")
+    ann.expect_refused(KIWI, "wrote it under an operation id", operation=Operation("op", "f"))
     outcomes = ann.write(TRAM, KIWI, CHESS, OSLO)
     same([o.status for o in outcomes], ["created", "refused"] * 2, "wrote them in a batch")
     same(ann.texts(), [CELLO, TRAM, CHESS], "read after that batch")
     ann.ban(by_id(ann.put("", value={"pin": 4821})))
     ann.expect_refused(Draft("", value={"pin": 4821}), "wrote a forgotten value that has no text")
     ann.put("", value={"pin": 7350})
-    many = notes(130)
+    ann.ban(by_id(ann.put(LONG)))
+    ann.expect_refused(LONG, f"wrote a forgotten value of {len(LONG):,} characters")
+    many = notes(MANY)
     t.bob.forget(by_id(*t.bob.put_all(*many)))
-    same({o.status for o in t.bob.write(*many)}, {"refused"}, "wrote 130 forgotten values")
+    t.reopen()
+    statuses = {outcome.status for outcome in t.bob.write(*many)}
+    same(statuses, {"refused"}, f"forgot {MANY:,} values, reopened, and wrote them all")
 
 
 @rule("FORGET-3", "Digest the normalised value. memvow's value matcher does that.")
@@ -130,10 +156,13 @@ def variants_are_recognised(t: Probe) -> None:
 def other_values_are_accepted(t: Probe) -> None:
     """A tombstone refuses neither other values nor other scopes."""
     values = [value for value, _, _ in _SCRIPTS]
+    others = [different for _, _, different in _SCRIPTS]
+    t.ann.put_all(*values, *others)
     for value in values:
         t.ann.ban(value)
+    same(t.ann.texts(), others, "forgot some values, then read the records of similar ones")
     same({o.status for o in t.ann.write(*values)}, {"refused"}, "wrote the forgotten values")
-    t.ann.put_all(*(different for _, _, different in _SCRIPTS))
+    t.ann.put_all(*(Draft(text, path=("again",)) for text in others))
     for stranger in t.strangers:
         stranger.put_all(*values)
     t.ann.ban(by_id(t.ann.put(TRAM, key="k", id="reused", sources=("s",))))
@@ -151,6 +180,7 @@ def tombstones_last(t: Probe) -> None:
     tombstones = [ann.ban(by_id(record)), ann.ban(OSLO)]
     time.sleep(max(0, started + SOON.total_seconds() + 0.05 - time.monotonic()))
     ann.delete(HIDDEN_TOO)
+    ann.delete(Selector(ids=tombstones))
     for view, how in ann.everywhere():
         for text in (KIWI, OSLO):
             view.expect_refused(text, f"forgot a value, deleted every record, and wrote it {how}")
@@ -169,17 +199,21 @@ def forget_wins_races(t: Probe) -> None:
     for number, text in enumerate(notes(_RACES, "raced")):
         # Sweep the forget from just before the write to just after it.
         lead = span * (2 * number / _RACES - 1) if number % 2 else 0
-        jobs = partial(writer.write, text), partial(forgetter.forget, text)
-        together(*jobs, delays=(-lead, lead))
-        did = f"wrote and forgot {text!r} at once from two clients, then read"
-        same(writer.texts(HIDDEN_TOO), [KIWI], did)
+        how = ("an insert", "an update", "a batch")[number % 3]
+        drafts = [Draft(text, key="k" if how == "an update" else None)]
+        drafts += [Draft(KIWI)] if how == "a batch" else []
+        writer.write(Draft(TRAM, key="k"))
+        rival = forgetter if number % 5 else writer  # two threads may share one client
+        together(partial(writer.write, *drafts), partial(rival.forget, text), delays=(-lead, lead))
+        live = [each for each in writer.texts(HIDDEN_TOO) if each != TRAM]
+        same(live, [KIWI], f"wrote {text!r} as {how} and forgot it at the same time, then read")
 
 
 @rule("FORGET-7", "After making the tombstones, test every record of the scope against them.")
 def copies_go_too(t: Probe) -> None:
     """Forget removes every copy of the value."""
     for view, how in ((t.ann, "id"), (t.bob, "text")):
-        kept = view.put_all(*notes(110))
+        kept = view.put_all(*notes(MANY if how == "text" else 110))
         copies = view.put_all(
             KIWI,
             Draft(KIWI, key="k"),
@@ -190,10 +224,10 @@ def copies_go_too(t: Probe) -> None:
         )
         receipt = view.forget(by_id(copies[0]) if how == "id" else KIWI)
         did = f"forgot, by {how}, a value that six records hold"
-        left = [r.text for r in view.read(HIDDEN_TOO) if r not in kept]
-        same(left, [], f"{did}, then looked for them")
+        left = view.read(HIDDEN_TOO, limit=1000)
+        same([r.text for r in left if "kiwi" in r.text.lower()], [], f"{did}, then looked for them")
         same(sorted(receipt.removed), sorted(r.id for r in copies), f"{did}, and read the receipt")
-        same(view.read(), kept, f"{did}, then read the other records")
+        same(left, kept, f"{did}, then read the other records")
 
 
 @rule("FORGET-8", "Follow derived_from until nothing more is removed, from copies too.")
@@ -209,21 +243,37 @@ def derived_records_go_too(t: Probe) -> None:
         did = f"forgot, by {how}, a value with a copy, two children and a grandchild"
         same(view.texts(HIDDEN_TOO), [OSLO, CANOE], f"{did}, then read")
         same(len(receipt.removed), 5, f"{did}, and counted the ids on the receipt")
+        same(len(view.tombstones()), 1, f"{did}, then counted the tombstones")
 
 
 @rule("FORGET-9", "Treat a selector whose criteria are {'source'} apart from all others.")
 def sources_can_be_forgotten(t: Probe) -> None:
     """Forgetting a source removes what only it said, and refuses it from then on."""
     ann = t.ann
-    only, *_ = ann.put_all(
-        Draft(KIWI, sources=("chat:1",)),
+    shared, other, *doomed = ann.put_all(
         Draft(OSLO, sources=("chat:1", "chat:2")),
         Draft(CELLO, sources=("chat:10",)),
+        Draft(KIWI, sources=("chat:1",), id="origin"),
+        Draft(CHESS, sources=("chat:1",), status="held"),
+        Draft(CANOE, sources=("chat:1",), expires_at=LONG_AGO),
+        Draft(TULIP, derived_from=("origin",)),
     )
     receipt = ann.forget(Selector(source="chat:1"))
-    same(receipt.removed, (only.id,), "forgot a source")
-    rest = [(OSLO, ("chat:2",)), (CELLO, ("chat:10",))]
-    same([(r.text, r.sources) for r in ann.read()], rest, "forgot a source, then read")
+    same(
+        (sorted(receipt.removed), receipt.trimmed),
+        (sorted(r.id for r in doomed), (shared.id,)),
+        "forgot a source, and read the receipt's removed and trimmed",
+    )
+    same(
+        [(r.text, r.sources, r.version) for r in ann.read(HIDDEN_TOO)],
+        [(OSLO, ("chat:2",), 2), (CELLO, ("chat:10",), 1)],
+        "forgot a source, then read each text, sources and version",
+    )
+    for how, draft in (
+        ("an update", other.revised(sources=("chat:1",))),
+        ("a repeat", Draft(CELLO, sources=("chat:1",))),
+    ):
+        ann.expect_refused(draft, f"wrote {how} from the forgotten source", "source")
     same([each.kind for each in ann.tombstones()], ["source"], "listed the kinds of tombstone")
     for view, how in ann.everywhere():
         draft = Draft(TRAM, sources=("chat:3", "chat:1"))
@@ -240,9 +290,7 @@ def tombstones_are_blind(t: Probe) -> None:
     record, kept = ann.put_all(Draft(KIWI, sources=("clinic-visit",)), OSLO)
     ids = [ann.ban(by_id(record)), ann.ban(CELLO), ann.ban(Selector(source="clinic-visit"))]
     same(ann.tombstone_ids(), ids, "listed the tombstones")
-    dump = str(to_json(ann.tombstones())).lower()
-    words = ("kiwi", "allergic", "cello", "clinic")
-    held = [word for word in words if word in dump or word.encode().hex() in dump]
+    held = traces(("kiwi", "allergic", "cello", "daughter", "clinic"), ann.tombstones())
     same(held, [], "looked for the forgotten words in the tombstones")
     same(ann.read(HIDDEN_TOO), [kept], "listed the records after forgetting")
     same(ann.read(Selector(ids=ids)), [], "read the tombstones' ids as records")

@@ -53,6 +53,8 @@ def operations_replay(t: Probe) -> None:
     same([o.status for o in first], ["created", "refused"], "wrote under an operation id")
     allowed = ann.allow(forgotten.tombstones[0], operation=allow)
     ann.put_all(Draft(TRAM, id="doomed"), OSLO, Draft(CELLO, key="k"))
+    for number in range(110):  # pushes the others out of a short list of recent operations
+        ann.write(OSLO, operation=Operation(str(number), "f"))
     before = ann.state()
     for view, how in ann.everywhere():
         for again in (
@@ -78,6 +80,10 @@ def operations_replay(t: Probe) -> None:
     for stranger in t.strangers:
         outcome = stranger.write(CHESS, operation=write)[0]
         same((outcome.status, outcome.replayed), ("created", False), "reused Ann's operation id")
+        for remove, operation in ((stranger.delete, delete), (stranger.forget, forget)):
+            record = stranger.put(TULIP)
+            removed = remove(by_id(record), operation=operation).removed
+            same(removed, (record.id,), f"reused the operation id of Ann's {remove.__name__}")
     racers = (ann, ann.through(1))
     for number in range(5):
         raced = Operation(f"race {number}", "f")

@@ -1,15 +1,31 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import product
 
-from memvow_contracts import EVERYTHING, Draft, Selector
+from memvow_contracts import EVERYTHING, MAX_BATCH, Draft, InvalidInput, Selector
 
 from .._probe import Probe
-from .._rule import brief, expect, same
-from .._view import View, by_id, pages
-from ._registry import CELLO, FAR_AHEAD, KIWI, LONG_AGO, OSLO, SOON, TRAM, notes, rule
+from .._rule import brief, expect, raises, same
+from .._view import View, by_id, pages, routes
+from ._registry import (
+    CELLO,
+    FAR_AHEAD,
+    KIWI,
+    LABELS,
+    LONG,
+    LONG_AGO,
+    MANY,
+    OSLO,
+    SOON,
+    TRAM,
+    notes,
+    rule,
+)
 
 _NEXT_DAY = LONG_AGO + timedelta(days=1)
 
@@ -63,6 +79,8 @@ def selectors_are_exact(t: Probe) -> None:
     for selector in SELECTORS:
         wanted = [r.text for r in records if selector.shows(r, datetime.now(UTC))]
         same(t.ann.texts(selector), wanted, f"read with {selector}")
+        paged = [record.text for record in t.ann.read(selector, limit=1)]
+        same(paged, wanted, f"read with {selector}, one record a page")
 
 
 @rule("READ-2", "Make the cursor the last item's insertion counter. An offset skips and repeats.")
@@ -85,10 +103,24 @@ def paging_is_stable(t: Probe) -> None:
     lasting = [record.id for record in records if record.id not in deleted]
     did = "paged while another client deleted, edited and added"
     same([id for id in seen if id in lasting], lasting, did)
-    tombstones = [t.bob.ban(text) for text in (KIWI, OSLO, CELLO)]
-    same([each.id for each in t.bob.tombstones(limit=2)], tombstones, "paged through tombstones")
-    page_size = len(t.bob.provider.tombstones(t.bob.scope, limit=2).items)
-    expect(page_size <= 2, "listed tombstones with limit=2", f"{page_size} of them")
+    crowd = t.strangers[1]
+    records = crowd.put_all(*(Draft(x, metadata={"n": n % 100}) for n, x in enumerate(notes(MANY))))
+    for limit in (100, MAX_BATCH):
+        same(crowd.read(limit=limit), records, f"read {MANY:,} records, {limit:,} at a time")
+    found = crowd.read(Selector(metadata={"n": 99}), limit=4)
+    same(found, records[99::100], "paged through one record in every hundred, by metadata")
+    _tombstones_page(t.bob)
+
+
+def _tombstones_page(view: View) -> None:
+    made = [view.ban(text) for text in notes(5)]
+    seen: list[str] = []
+    for page in pages(lambda at: view.provider.tombstones(view.scope, limit=2, cursor=at)):
+        expect(len(page.items) <= 2, "listed tombstones with limit=2", f"{len(page.items)} of them")
+        if not seen:
+            view.allow(made[0])
+        seen += [each.id for each in page.items]
+    same(seen, made, "paged through tombstones, and lifted the first on the way")
 
 
 @rule("READ-3", "Compare expires_at with the clock on each read and search, cached or not.")
@@ -96,7 +128,11 @@ def expired_records_leave(t: Probe) -> None:
     """An expired record leaves reads and searches."""
     ann = t.ann
     ann.put(CELLO, expires_at=FAR_AHEAD)
-    old = ann.put(OSLO, expires_at=LONG_AGO)
+    old = ann.put(OSLO, **{**LABELS, "expires_at": LONG_AGO})
+    ann.expect_live(old, "wrote an expired record, and asked for those", include_expired=True)
+    ann.expect_hidden(old, "wrote an expired record")
+    (outcome,) = ann.write(old.revised(path=(), key=None))
+    same((outcome.status, outcome.version), ("updated", 2), "wrote to an expired record's id")
     _outlive(ann, KIWI)
     words = "cello oslo kiwi"
     same(ann.texts(), [CELLO], "read after two of three records expired")
@@ -121,29 +157,60 @@ def hidden_statuses_leave(t: Probe) -> None:
             same(t.ann.texts(where), [wanted], f"read with statuses={statuses}")
             found = t.ann.found("kiwi oslo cello", where=where)
             same(found, [wanted], f"searched with statuses={statuses}")
+    for status in ("held", "superseded"):
+        record = t.bob.put(KIWI, status=status, **LABELS)
+        t.bob.expect_live(
+            record, f"wrote a {status} record, and asked for those", statuses=[status]
+        )
+        t.bob.expect_hidden(record, f"wrote a {status} record")
+
+
+@rule("READ-5", "Check limit and cursor before use. Over HTTP, they come from any caller.")
+def paging_arguments_are_checked(t: Probe) -> None:
+    """A bad limit or cursor is an InvalidInput."""
+    t.ann.put(KIWI)
+    provider, scope = t.client(), t.ann.scope
+    calls: dict[str, Callable[..., object]] = {
+        "read": partial(provider.read, scope, EVERYTHING),
+        "tombstones": partial(provider.tombstones, scope),
+        "events": partial(provider.events, scope),
+    }
+    for name, call in calls.items():
+        for limit in (-1, 0, MAX_BATCH + 1):
+            with raises(InvalidInput, f"called {name} with limit={limit}"):
+                call(limit=limit)
+        if name != "events":
+            with raises(InvalidInput, f"called {name} with a made-up cursor"):
+                call(cursor="not a cursor!")
 
 
 @rule("SEARCH-1", "Match any of the query's words, without regard to case or punctuation.")
 def words_find_records(t: Probe) -> None:
     """A distinctive word finds its record."""
-    t.ann.put_all(*notes(15), KIWI, OSLO, "Мой брат живёт в Казани", *notes(15, "diary"))
+    long = f"{LONG} {TRAM}"
+    t.ann.put_all(KIWI, *notes(MANY), OSLO, "Мой брат живёт в Казани", long, *notes(15, "diary"))
     for query, wanted in (
         ("kiwi", KIWI),
         ("Could dessert contain KIWI, perhaps?", KIWI),
         ("weather forecast Oslo tomorrow", OSLO),
+        ("bakery", long),
         ("где брат сейчас", "Мой брат живёт в Казани"),
     ):
         found = t.ann.found(query, k=3)
-        expect(wanted in found, f"searched for {query!r}", f"{brief(found)}, without {wanted!r}")
+        expect(
+            wanted in found, f"searched for {query!r}", f"{brief(found)}, without {brief(wanted)}"
+        )
 
 
 @rule("SEARCH-2", "Remove duplicates, sort by falling score, then cut to k.")
 def k_is_a_bound(t: Probe) -> None:
     """At most k hits come back, each once, best first."""
     best = "ledger of the walrus"
-    t.ann.put_all(*notes(12), best, *notes(12, "old ledger"))
-    for k in (0, 1, 3, 15, 100):
-        hits, did = t.ann.search("walrus ledger", k=k), f"searched 25 matching records with k={k}"
+    texts = (*notes(12), best, *notes(12, "old ledger"))
+    t.ann.put_all(*(Draft(text, path=("a",)) for text in texts))
+    for k, where in product((0, 1, 3, 15, 100), (EVERYTHING, Selector(path=("a",)))):
+        hits = t.ann.search("walrus ledger", k=k, where=where)
+        did = f"searched 25 matching records with k={k} and {where}"
         expect(len(hits) <= k, did, f"{len(hits)} hits")
         same(len({hit.record.id for hit in hits}), len(hits), f"{did}, and counted distinct ids")
         scores = [hit.score for hit in hits]
@@ -156,16 +223,12 @@ def filters_precede_the_cut(t: Probe) -> None:
     """A filter applies before the cut to k."""
     faint = "A long and rambling note which mentions the ledger only once, near its very end"
     t.ann.put_all(*notes(120, "ledger ledger"))
-    record = t.ann.put(faint, path=("a",), metadata={"n": 1}, kind="note", sources=("s",))
+    record = t.ann.put(faint, kind="note", observed_at=LONG_AGO, **LABELS)
     t.ann.put_all(*notes(5, "ledger ledger ledger"))
-    for where in (
-        Selector(path=("a",)),
-        Selector(metadata={"n": 1}),
-        Selector(kinds=["note"]),
-        Selector(source="s"),
-        by_id(record),
-    ):
-        same(t.ann.found("ledger", k=1, where=where), [faint], f"searched with k=1 and {where}")
+    for route, where in routes(record).items():
+        if where is not EVERYTHING:
+            found = t.ann.found("ledger", k=1, where=where)
+            same(found, [faint], f"searched with k=1, filtered by {route}")
 
 
 @rule("SEARCH-4", "Split the query into words yourself. Never hand it to a query language.")

@@ -6,7 +6,6 @@ from typing import Any
 
 from memvow_contracts import (
     EVERYTHING,
-    Capability,
     Draft,
     InvalidScope,
     MemoryProvider,
@@ -14,38 +13,42 @@ from memvow_contracts import (
     Query,
     Record,
     Selector,
+    VersionConflict,
 )
 
 from .._probe import Probe
 from .._rule import brief, expect, raises, same
-from .._view import HIDDEN_TOO, View, by_id
-from ._registry import CELLO, CHESS, KIWI, LONG_AGO, OSLO, TRAM, notes, rule
+from .._view import HIDDEN_TOO, View, by_id, lookups, routes
+from ._registry import (
+    CANOE,
+    CELLO,
+    CHESS,
+    KIWI,
+    LABELS,
+    LONG_AGO,
+    MANY,
+    OSLO,
+    TRAM,
+    TULIP,
+    notes,
+    rule,
+)
 
-_LABELS: dict[str, Any] = {
-    "path": ("health", "food"),
-    "key": "allergy",
-    "sources": ("chat:1",),
-    "metadata": {"topic": "diet"},
-    "lineage": "diet",
-    "pinned": True,
-}
+
+def _assortment(t: Probe) -> list[Record]:
+    """Ann's records: ids that she chose and that the store made, and each way to be hidden."""
+    return t.ann.put_all(
+        Draft(KIWI, id=f"{t.tenant}-record", **LABELS, **t.vector(1, 0)),
+        Draft(CELLO, key="at the root"),
+        Draft(CANOE, status="held"),
+        Draft(TULIP, expires_at=LONG_AGO),
+    )
 
 
-def _selectors(record: Record) -> dict[str, Selector]:
-    return {
-        "id": by_id(record),
-        "several ids": Selector(ids=[record.id, "unknown"]),
-        "key": Selector(path=record.path, key=record.key),
-        "path": Selector(path=record.path[:1]),
-        "metadata": Selector(metadata=record.metadata),
-        "kind": Selector(kinds=[record.kind]),
-        "lineage": Selector(lineage=record.lineage),
-        "pin": Selector(pinned=True),
-        "time": Selector(observed_from=LONG_AGO),
-        "listing": EVERYTHING,
-        "listing of every status": HIDDEN_TOO,
-        "source": Selector(source=record.sources[0]),
-    }
+def _showing(record: Record) -> dict[str, Any]:
+    """What a selector needs, to show a record that may be hidden."""
+    statuses = None if record.status == "verified" else [record.status]
+    return {"statuses": statuses, "include_expired": record.expires_at == LONG_AGO}
 
 
 def every_method(provider: MemoryProvider, scope: Any) -> dict[str, Callable[[], object]]:
@@ -66,31 +69,33 @@ def every_method(provider: MemoryProvider, scope: Any) -> dict[str, Callable[[],
 @rule("SCOPE-1", "Put the tenant and the user in every lookup and cache key, by-id ones included.")
 def reads_stay_in_scope(t: Probe) -> None:
     """Reads and searches return only the scope's records."""
-    vector: dict[str, Any] = {"vector": [1, 0], "embedder": "e"}
-    if not t.offers(Capability.VECTORS):
-        vector = {}
-    record = t.ann.put(KIWI, id=f"{t.tenant}-record", **_LABELS, **vector)
-    for occupied in (False, True):
-        for stranger in t.strangers:
+    records = _assortment(t)
+    for record in records:
+        t.ann.expect_live(record, "wrote a record", **_showing(record))
+    own, many_ids = notes(3), Selector(ids=[*notes(MANY - 1), records[0].id])
+    same(t.ann.texts(many_ids), [KIWI], f"read by {MANY:,} ids as the owner")
+
+    def expect_only_own(view: View, lookup: Selector | Query, how: str) -> None:
+        seen = view.look(lookup, limit=2)
+        leaked = [r.text for r in seen if r.text not in own or r.scope != view.scope]
+        same(leaked, [], f"{how} as {view.scope}, for a record of Ann's")
+
+    for stranger in t.strangers:
+        for occupied in (False, True):
             if occupied:
-                stranger.put(OSLO, **_LABELS)
-            for route, selector in _selectors(record).items():
-                same(t.ann.texts(selector), [KIWI], f"read by {route} as the owner")
-                seen = stranger.read(selector)
-                same(t.ann.found("kiwi", where=selector), [KIWI], f"searched by {route} as owner")
-                seen += [hit.record for hit in stranger.search("kiwi", where=selector)]
-                leaked = [r.text for r in seen if r.text == KIWI or r.scope != stranger.scope]
-                same(leaked, [], f"read and searched by {route} as {stranger.scope}")
-            if vector:
-                same(t.ann.found(**vector), [KIWI], "searched by vector as the owner")
-                same(stranger.found(**vector), [], f"searched by vector as {stranger.scope}")
-    t.ann.put(CELLO)
+                labels = {**LABELS, "key": None, **t.vector(1, 0)}
+                stranger.put_all(*(Draft(text, **labels) for text in own))
+            for record in records:
+                for how, lookup in lookups(record, **_showing(record)).items():
+                    t.ann.look(lookup)  # fills any cache
+                    expect_only_own(stranger, lookup, how)
+            expect_only_own(stranger, many_ids, f"read by {MANY:,} ids")
     cursor = t.ann.provider.read(t.ann.scope, EVERYTHING, limit=1).cursor
     try:
         borrowed = t.bob.provider.read(t.bob.scope, EVERYTHING, cursor=cursor).items
     except ValueError:  # InvalidInput: refusing a foreign cursor leaks nothing either
         borrowed = ()
-    leaked = [r.text for r in borrowed if r.text != OSLO]
+    leaked = [r.text for r in borrowed if r.text not in own]
     same(leaked, [], "read with a cursor from another scope")
 
 
@@ -101,6 +106,9 @@ def writes_stay_in_scope(t: Probe) -> None:
     plain, keyed, _ = ann.put_all(KIWI, Draft(OSLO, path=("home",), key="city"), TRAM)
     before = ann.state()
     for stranger in t.strangers:
+        (update,) = stranger.write(plain.revised(text=CHESS))
+        seen = (update.status, update.id, update.version, update.record)
+        same(seen, ("conflict", None, None, None), f"updated Ann's record as {stranger.scope}")
         outcomes = stranger.write(
             Draft(CELLO, id=plain.id),
             Draft("I live in Lima", path=keyed.path, key=keyed.key),
@@ -116,23 +124,32 @@ def writes_stay_in_scope(t: Probe) -> None:
 def removals_stay_in_scope(t: Probe) -> None:
     """Delete, forget, allow and erase leave other scopes alone."""
     ann = t.ann
-    record = ann.put(KIWI, id=f"{t.tenant}-record", **_LABELS)
+    record, *others = _assortment(t)
     # For a cascade to reach, if it follows a lineage or an id out of its scope.
     ann.put(CHESS, status="superseded", lineage=record.lineage, derived_from=(record.id,))
     tombstone = ann.ban(OSLO)
     before = ann.state()
+    selectors = {"the store's own id": by_id(*others), "status": HIDDEN_TOO, **routes(record)}
     for stranger in t.strangers:
         with raises(NotFound, f"lifted Ann's tombstone as {stranger.scope}"):
             stranger.allow(tombstone)
-        for route, selector in _selectors(record).items():
-            for name, remove in (("deleted", stranger.delete), ("forgot", stranger.forget)):
+        for name, remove in (("deleted", stranger.delete), ("forgot", stranger.forget)):
+            did = f"{name} Ann's record at its version as {stranger.scope}"
+            with raises(VersionConflict, did):
+                remove(by_id(record), expected_version=1)
+            ann.expect_state(before, did)
+            for route, selector in selectors.items():
                 did = f"{name} Ann's record by {route} as {stranger.scope}"
                 same(remove(selector, dry_run=True).removed, (), f"{did}, in a dry run")
                 receipt = remove(selector)
                 same(receipt.removed, (), did)
                 if route != "source":
                     same(receipt.tombstones, (), f"{did}, and read the receipt's tombstones")
-                same(ann.texts(), [KIWI], f"{did}, then read as Ann")
+                ann.expect_state(before, did)
+        (outcome,) = ann.write(record.revised())
+        same(
+            outcome.status, "unchanged", f"wrote as Ann from a source that {stranger.scope} forgot"
+        )
         twin = Draft(CELLO, id=record.id, lineage=record.lineage)
         own = stranger.put_all(KIWI, twin, TRAM)
         same(stranger.forget(KIWI).removed, (own[0].id,), "forgot a text that Ann holds too")
@@ -152,16 +169,18 @@ def removals_stay_in_scope(t: Probe) -> None:
 def logs_stay_in_scope(t: Probe) -> None:
     """Tombstones and events are listed for their own scope alone."""
     t.ann.put(KIWI)
-    tombstone = t.ann.ban(OSLO)
+    tombstones = [t.ann.ban(text) for text in (OSLO, TRAM, CHESS)]
     events = t.ann.events()
     expect(events, "wrote and forgot, then listed the events", "none")
     for stranger in t.strangers:
         same(stranger.tombstones(), [], f"listed the tombstones of the unused {stranger.scope}")
-        same(stranger.events(), [], f"listed the events of the unused {stranger.scope}")
-        own = stranger.ban(CELLO)
-        listed = [(each.id, each.scope) for each in stranger.tombstones()]
-        same(listed, [(own, stranger.scope)], f"listed the tombstones of {stranger.scope}")
-    same(t.ann.tombstone_ids(), [tombstone], "listed Ann's tombstones after others forgot")
+        for after in (0, 1):
+            did = f"listed the events of the unused {stranger.scope}, after {after}"
+            same(stranger.events(after), [], did)
+        own = [(stranger.ban(text), stranger.scope) for text in (CELLO, OSLO)]
+        listed = [(each.id, each.scope) for each in stranger.tombstones(limit=1)]
+        same(listed, own, f"paged through the tombstones of {stranger.scope}")
+    same(t.ann.tombstone_ids(), tombstones, "listed Ann's tombstones after others forgot")
     same(t.ann.events(), events, "listed Ann's events after others forgot")
 
 
@@ -172,7 +191,10 @@ def _lookalikes(t: Probe) -> list[View]:
     names += ["*", "%", "_", "a_n", "a?n", "an*", "an%", "[a]nn", ".*", "\\", "ann'", 'ann"']
     names += ["' OR '1'='1", "zo\u00eb", "zoe\u0308", "zoe", "\uff41nn", "\u0430nn", "李", "王"]
     names += ["7", "07", "7.0", "x" * 511 + "a", "x" * 511 + "b"]
+    names += ["ann@example.com", "ann@example.org", "ann+x@example.com"]
+    names += ["default", "global", "shared", "admin", "None", t.tenant, f"{t.tenant}a"]
     views = [t.view(name) for name in names]
+    views.append(t.view(t.tenant, f"{t.tenant}a"))  # the last one, with its names swapped
     endings = ["a", "A", "ab", " ", "*", "%", "_", "/a", "'", "\u00eb", "e\u0308"]
     endings += ["x" * 470 + "a", "x" * 470 + "b"]
     views += [t.view("ann", t.tenant + ending) for ending in endings]
@@ -187,21 +209,25 @@ def scopes_are_exact(t: Probe) -> None:
     """Lookalike tenants and users are different scopes."""
     views = _lookalikes(t)
     owners = dict(zip(notes(len(views)), views, strict=True))
+    vector = t.vector(1, 0)
     for text, view in owners.items():
-        same(view.attempt(text, id="shared").status, "created", f"wrote as {brief(view.scope)}")
-
-    def expect_own(view: View, did: str) -> None:
-        seen = view.read() + view.read(Selector(ids=["shared"]))
-        seen += [hit.record for hit in view.search("ledger")]
+        outcomes = view.write(Draft(text, id="shared", **vector), Draft(KIWI, id="kiwi"))
+        same([o.status for o in outcomes], ["created"] * 2, f"wrote as {brief(view.scope)}")
+    looks: list[Selector | Query] = [EVERYTHING, Selector(ids=["shared"]), Query("ledger")]
+    looks += [Query(**vector)] if vector else []
+    for view in views:
+        seen = [record for look in looks for record in view.look(look) if record.text != KIWI]
         found = [owners[r.text].scope if r.text in owners else r.text for r in seen]
-        same(found, [view.scope] * 3, f"{did} as {brief(view.scope)}, and noted whose records came")
-        same([r.scope for r in seen], [view.scope] * 3, "read the scope of the records")
-
-    for view in views:
-        expect_own(view, "listed, read by id and searched")
-        same(len(view.events()), 1, f"counted the events of {brief(view.scope)} after one write")
-    for view in views:
-        view.put(KIWI, id="kiwi")
+        did = f"listed, read by id and searched as {brief(view.scope)}"
+        same(found, [view.scope] * len(looks), f"{did}, and noted whose records came")
+        same({r.scope for r in seen}, {view.scope}, "read the scope of the records")
+        logged = sorted(id for event in view.events() for id in event.written)
+        same(logged, ["kiwi", "shared"], f"read the log of {brief(view.scope)} after one write")
+    tombstone = views[0].ban(OSLO)
+    for view in views[1:]:
+        with raises(NotFound, f"lifted a lookalike's tombstone as {brief(view.scope)}"):
+            view.allow(tombstone)
+    views[0].allow(tombstone)
     # Each scope removes in its turn, so a removal that reaches too far is seen by a later one.
     # The second pass goes backwards, so that both scopes of each pair get to go first.
     for order in (views, views[::-1]):

@@ -2,8 +2,9 @@ from __future__ import annotations
 
 import json
 import threading
+from collections.abc import Mapping
 from dataclasses import replace
-from datetime import timedelta, timezone
+from datetime import datetime, timedelta, timezone
 from functools import partial
 from typing import Any
 
@@ -13,15 +14,28 @@ from memvow_contracts import (
     Capability,
     Draft,
     LimitExceeded,
+    Record,
     Refused,
     Selector,
     VersionConflict,
 )
 
 from .._probe import Probe, together
-from .._rule import expect, raises, same
-from .._view import View, by_id
-from ._registry import CELLO, CHESS, FAR_AHEAD, KIWI, LONG_AGO, OSLO, TRAM, notes, rule
+from .._rule import Violation, brief, expect, raises, same
+from .._view import View, by_id, routes
+from ._registry import (
+    CELLO,
+    CHESS,
+    FAR_AHEAD,
+    KIWI,
+    LABELS,
+    LONG_AGO,
+    MANY,
+    OSLO,
+    TRAM,
+    notes,
+    rule,
+)
 
 _AWKWARD = "Zoe\u0308 \u00e9 李 🦉 \x00 '\" \\ %_* \u202e\r\n\t "
 
@@ -51,7 +65,8 @@ def drafts_read_back(t: Probe) -> None:
         "expires_at": FAR_AHEAD,
         "superseded_at": LONG_AGO,
     }
-    drafts = [Draft(f" {_AWKWARD}", **fields), Draft("", value=False), Draft("long text " * 8000)]
+    drafts = [Draft(f" {_AWKWARD}", **fields), Draft("", value=False)]
+    drafts.append(Draft("long text " * 8000, value="long value " * 8000))
     returned = t.ann.put_all(*drafts)
     for view, how in t.ann.everywhere():
         for draft, record in zip(drafts, returned, strict=True):
@@ -92,6 +107,13 @@ def ids_and_keys_replace(t: Probe) -> None:
         clash = ann.attempt(KIWI, id=id, path=("a", "b"), key="k")
         same(clash.status, "conflict", "wrote an id with the path and key of another record")
     same(ann.read(), before, "read after those conflicts")
+    old = t.bob.put(KIWI, **LABELS)
+    t.bob.expect_live(old, "wrote a record")
+    t.bob.expect_live(t.bob.put(KIWI, id=old.id), "replaced it with one that has no labels")
+    for route in ("key", "path", "source", "metadata", "lineage", "pin", "expiry"):
+        selector = routes(old)[route]
+        seen = t.bob.texts(selector) + t.bob.found(KIWI, where=selector)
+        same(seen, [], f"replaced a record, then read and searched by its old {route}")
 
 
 @rule("WRITE-3", "Before a keyless insert, look for the same text and value at that path.")
@@ -109,7 +131,6 @@ def repeats_merge(t: Probe) -> None:
     outcomes = ann.write(Draft(KIWI, path=("other",)), Draft(KIWI, value=1), OSLO, TRAM)
     did = "repeated a text at another path, with a value, of a keyed and of a superseded record"
     same([o.status for o in outcomes], ["created"] * 4, did)
-    _nothing_held_rides_in(t.bob)
     edits = ({"key": "a"}, {"key": "b"}, {"replaces": "a"}, {"key": "a"})
     outcomes = ann.write(
         CELLO,
@@ -119,21 +140,6 @@ def repeats_merge(t: Probe) -> None:
     )
     did = "repeated a text as four held edits of three targets, and another for separate times"
     same([o.status for o in outcomes], ["created"] * 4 + ["unchanged"] + ["created"] * 2, did)
-
-
-def _nothing_held_rides_in(view: View) -> None:
-    for text, order in ((KIWI, 1), (OSLO, -1)):
-        drafts = [
-            Draft(text, sources=("user",), metadata={"a": 1}),
-            Draft(text, sources=("model",), metadata={"b": 2}, status="held", pinned=True),
-        ][::order]
-        first, again = (view.put_all(draft)[0] for draft in drafts)
-        same(
-            (again.id, again.status, again.pinned, again.metadata, sorted(again.sources)),
-            (first.id, "verified", False, {"a": 1}, ["model", "user"]),
-            f"wrote a text as {drafts[0].status}, then as {drafts[1].status}, and read its id, "
-            "status, pin, metadata and sources",
-        )
 
 
 @rule("WRITE-4", "Compare the draft with the record before raising the version.")
@@ -158,6 +164,11 @@ def versions_count_changes(t: Probe) -> None:
         same((outcome.status, outcome.version), (status, version), did)
         stored = [(r.version, r.expires_at) for r in t.ann.read()]
         same(stored, [(version, each.expires_at)], f"{did}, then read the version and expiry")
+    t.bob.put(KIWI, key="k", observed_at=LONG_AGO, recorded_at=LONG_AGO)
+    for what, text, moved in (("its pin", KIWI, False), ("its text", OSLO, True)):
+        record = t.bob.put(text, key="k", pinned=True)
+        seen = [moment != LONG_AGO for moment in (record.observed_at, record.recorded_at)]
+        same(seen, [moved] * 2, f"changed {what}; noted whether observed_at and recorded_at moved")
 
 
 @rule("WRITE-5", "Compare the version inside the transaction that writes, under a lock.")
@@ -203,6 +214,9 @@ def batches_are_atomic(t: Probe) -> None:
         with raises(error, "wrote a batch with a bad draft, all or nothing"):
             ann.write(TRAM, Draft(OSLO, key="k"), bad, all_or_nothing=True)
         same(ann.texts(), [CELLO, CHESS], "read after a batch failed, all or nothing")
+    with raises(Refused, f"wrote {MANY:,} drafts and a forgotten value, all or nothing"):
+        ann.write(*notes(MANY), KIWI, all_or_nothing=True)
+    same(ann.texts(), [CELLO, CHESS], "read after a large batch failed, all or nothing")
     same(ann.write(TRAM, all_or_nothing=True)[0].status, "created", "wrote a good batch likewise")
 
     writer, reader, size, done = t.bob, t.bob.through(1), 20, threading.Event()
@@ -229,10 +243,11 @@ def batches_are_atomic(t: Probe) -> None:
 def writes_are_seen(t: Probe) -> None:
     """Other clients see a write at once, and it survives reopening."""
     ann, other = t.ann, t.ann.through(1)
-    for text in (KIWI, OSLO):
+    for text, label in ((KIWI, 1), (OSLO, 1), (OSLO, 2)):
         other.state()  # fills any cache
         other.search(text)
-        other.expect_live(ann.put(text, key="k"), "wrote through another client")
+        record = ann.put(text, key="k", metadata={"label": label})
+        other.expect_live(record, "wrote through another client")
 
     def write(view: View, word: str) -> list[str]:
         for text in (texts := notes(8, word)):
@@ -268,12 +283,75 @@ def imports_keep_their_past(t: Probe) -> None:
     seen = (record.created_at, record.recorded_at, record.version)
     same(seen, (LONG_AGO, later, 7), "inserted with created_at, recorded_at and version")
     same(t.ann.write(record.revised(text=OSLO))[0].version, 8, "updated that record")
+    same(t.ann.put(TRAM, created_at=later).recorded_at, later, "gave created_at; read recorded_at")
 
 
 @rule("WRITE-10", "Compare len(drafts) with MAX_BATCH before anything else.")
 def batches_are_bounded(t: Probe) -> None:
-    """A batch over the limit is refused whole."""
+    """A batch at the limit is taken, and one over it is refused whole."""
     t.ann.put(KIWI)
+    batch = [*[Draft(OSLO)] * (MAX_BATCH - 1), Draft(CELLO)]
     with raises(LimitExceeded, f"wrote {MAX_BATCH + 1:,} drafts at once"):
-        t.ann.write(*[Draft(OSLO)] * (MAX_BATCH + 1))
+        t.ann.write(CHESS, *batch)
     same(t.ann.texts(), [KIWI], "read after the oversized batch")
+    did = f"wrote {MAX_BATCH:,} drafts at once"
+    try:
+        t.ann.write(*batch)
+    except LimitExceeded as error:
+        raise Violation(did, brief(error)) from None
+    same(t.ann.texts(), [KIWI, OSLO, CELLO], f"{did}, then read")
+
+
+def _expect_fields(record: Record, wanted: Mapping[str, Any], did: str) -> None:
+    for name, value in wanted.items():
+        same(getattr(record, name), value, f"{did}, and read its {name}")
+
+
+@rule("WRITE-11", "Merge a repeat field by field. It never makes the record weaker.")
+def repeats_strengthen(t: Probe) -> None:
+    """A repeat adds to its record, and takes nothing from it."""
+    ann, later = t.ann, FAR_AHEAD + timedelta(days=1)
+    origin = ann.put(OSLO)
+    weak: dict[str, Any] = {"status": "candidate", "expires_at": FAR_AHEAD}
+    first = ann.put(
+        KIWI, metadata={"a": 1, "b": 1}, annotations={"a": 1}, valid_from=LONG_AGO, **weak
+    )
+    strong: dict[str, Any] = {"status": "verified", "pinned": True, "expires_at": later}
+    strong |= {"derived_from": (origin.id,), "valid_until": later}
+    merged = {"metadata": {"a": 1, "b": 2}, "annotations": {"a": 1, "b": 2}, "valid_from": LONG_AGO}
+    merged |= {"id": first.id, "kind": "fact", "observed_at": first.observed_at, **strong}
+    vector = t.vector(1, 0)
+    again = ann.put(
+        KIWI,
+        metadata={"b": 2},
+        annotations={"a": 2, "b": 2},
+        valid_from=FAR_AHEAD,
+        kind="note",
+        **strong,
+        **vector,
+    )
+    merged["embedder"] = vector.get("embedder")
+    _expect_fields(again, merged, "repeated a record with a stronger draft")
+    _expect_fields(ann.put(KIWI, **weak), merged, "repeated a record with a weaker draft")
+    _expect_fields(ann.put(KIWI), {"expires_at": None}, "repeated a record with no expiry")
+
+
+@rule("WRITE-12", "Nothing that waits for approval may ride in on a repeat, in either order.")
+def nothing_held_rides_in(t: Probe) -> None:
+    """A held repeat adds only its sources, and a visible repeat approves only the text."""
+    said: dict[str, Any] = {"metadata": {"a": 1}, "expires_at": FAR_AHEAD}
+    proposed: dict[str, Any] = {"metadata": {"b": 2}, "pinned": True, "valid_from": LONG_AGO}
+    proposed |= {"status": "held", "actor": "model", "kind": "rule"}
+    plain = {name: getattr(Draft(KIWI), name) for name in proposed}
+    for text, order in ((KIWI, 1), (OSLO, -1)):
+        drafts = [
+            Draft(text, sources=("user",), **said),
+            Draft(text, sources=("model",), **proposed),
+        ]
+        first, again = (t.ann.put_all(draft)[0] for draft in drafts[::order])
+        did = f"wrote a text as {first.status}, then as {drafts[::order][1].status}"
+        wanted = {**plain, **said, "id": first.id, "sources": ("user", "model")[::order]}
+        _expect_fields(again, wanted, did)
+    noted = again.annotations.get("memvow", {}).get("approved_at")
+    timely = noted and datetime.fromisoformat(noted) >= first.recorded_at
+    expect(timely, f"{did}, and read its approved_at", repr(noted))

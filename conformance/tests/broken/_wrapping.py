@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import memvow
 from memvow_contracts import (
     ALL_STATUSES,
+    Hit,
     Outcome,
     Page,
     Record,
@@ -142,5 +143,58 @@ def waved_through(exempt):
         if len(drafts) == 1 and outcomes[0].status == "refused" and exempt(drafts[0]):
             return pretend_to_write(p, scope, drafts)
         return outcomes
+
+    return {"write": write}
+
+
+def lingering(method, path, when):
+    """What `method` removed stays on one read path, for the calls that `when` picks."""
+
+    def remove(p, scope, *args, **options):
+        before = p.all(scope)
+        receipt = getattr(p.inner, method)(scope, *args, **options)
+        gone = [r for r in before if r.id in receipt.removed and not receipt.dry_run]
+        p.own.setdefault(("gone", scope), []).extend(gone)
+        return receipt
+
+    def left(p, scope, selector):
+        now = datetime.now(UTC)
+        return [r for r in p.own.get(("gone", scope), ()) if selector.shows(r, now)]
+
+    def read(p, scope, selector, **options):
+        page = p.inner.read(scope, selector, **options)
+        stale = left(p, scope, selector) if when(selector) else ()
+        return replace(page, items=(*page.items, *stale))
+
+    def search(p, scope, query):
+        hits = p.inner.search(scope, query)
+        return [*hits, *(Hit(r, 0) for r in (left(p, scope, query.where) if when(query) else ()))]
+
+    return {method: remove, path: {"read": read, "search": search}[path]}
+
+
+def toothless(when):
+    """Lists the tombstones of the forgets that `when` picks, and does not enforce them."""
+
+    def forget(p, scope, target, **options):
+        texts = [target] if isinstance(target, str) else [r.text for r in p.all(scope, target)]
+        receipt = p.inner.forget(scope, target, **options)
+        if when(target, texts, options):
+            p.shared.update(dict.fromkeys(receipt.tombstones))
+        return receipt
+
+    return {
+        "forget": forget,
+        **waving(lambda p, s, refusal: set(refusal.tombstones) & set(p.shared)),
+    }
+
+
+def waving(exempt):
+    def write(p, scope, drafts, **options):
+        outcomes = p.inner.write(scope, drafts, **options)
+        return [
+            pretend_to_write(p, scope, [d])[0] if o.refusal and exempt(p, scope, o.refusal) else o
+            for d, o in zip(drafts, outcomes, strict=True)
+        ]
 
     return {"write": write}

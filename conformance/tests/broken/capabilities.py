@@ -2,7 +2,10 @@ from dataclasses import replace
 
 from memvow_contracts import (
     ALL_STATUSES,
+    EVERYTHING,
     Capability,
+    Hit,
+    Selector,
 )
 
 from ._wrapping import (
@@ -11,8 +14,11 @@ from ._wrapping import (
     drafts_become,
     ignoring,
     result_becomes,
+    scope_becomes,
     shared,
     tombstones_in,
+    toothless,
+    waved_through,
 )
 
 
@@ -59,10 +65,44 @@ def finds_expired_vectors(p, scope, query):
     return p.inner.search(scope, query)
 
 
+@breaks("CAP-2", "search")
+def keeps_a_replaced_vector(p, scope, query):
+    hits = p.inner.search(scope, query)
+    if query.vector is None or query.text or query.where != EVERYTHING or query.min_similarity:
+        return hits
+    indexed = p.own.setdefault((scope, bytes(query.vector)), set())
+    stale = p.all(scope, Selector(ids=sorted(indexed - {hit.record.id for hit in hits})))
+    indexed.update(hit.record.id for hit in hits)
+    return [*hits, *(Hit(record, 0) for record in stale)][: query.k]
+
+
 @breaks("CAP-5", "delete")
 def keeps_a_backup(p, scope, selector, **options):
     (p.folder / "backup").write_text(" ".join(r.text for r in p.all(scope, selector)))
     return p.inner.delete(scope, selector, **options)
+
+
+@breaks("CAP-5", "write")
+def keeps_overwritten_text(p, scope, drafts, **options):
+    replaced = p.all(scope, Selector(ids=[draft.id for draft in drafts if draft.id]))
+    with (p.folder / "undo").open("a") as undo:
+        undo.writelines(record.text for record in replaced)
+    return p.inner.write(scope, drafts, **options)
+
+
+@breaks("CAP-5", "write")
+def keeps_vectors_in_a_file(p, scope, drafts, **options):
+    with (p.folder / "vectors").open("ab") as index:
+        index.writelines(draft.vector.tobytes() for draft in drafts if draft.vector)
+    return p.inner.write(scope, drafts, **options)
+
+
+@breaks("CAP-5", "write")
+def keeps_what_it_refuses(p, scope, drafts, **options):
+    outcomes = p.inner.write(scope, drafts, **options)
+    with (p.folder / "refused").open("a") as log:
+        log.writelines(d.text for d, o in zip(drafts, outcomes, strict=False) if o.refusal)
+    return outcomes
 
 
 @breaks("CAP-7", "export_tombstones")
@@ -80,11 +120,13 @@ def imports_for_the_whole_tenant(p, scope, tombstones):
 
 
 broken("CAP-1", "takes undeclared vectors", capabilities=frozenset(Capability) - {"vectors"})
+broken("CAP-1", "claims erased bytes", capabilities=frozenset(Capability) - {"byte_erasure"})
 broken("CAP-2", "drops vectors", **drafts_become(lambda d: replace(d, vector=None)))
 broken("CAP-2", "keeps forgotten vectors", **stale_vectors_after("forget"))
 broken("CAP-2", "keeps erased vectors", **stale_vectors_after("erase"))
 broken("CAP-3", "matches whole values", **tombstones_in(shared))
 broken("CAP-3", "spares stored restatements", forget=keep_restatements, read=with_kept)
+broken("CAP-3", "admits a value as a key", **waved_through(lambda d: d.key and "Oslo" in d.key))
 broken("CAP-4", "never trims", **drafts_become(lambda d: replace(d, trim=False)))
 broken(
     "CAP-5",
@@ -97,10 +139,16 @@ broken(
     },
 )
 broken("CAP-6", "drops the text", **ignoring("keep_text", "forget"))
+broken("CAP-6", "bans nothing with keep_text", **toothless(lambda t, texts, o: o.get("keep_text")))
 broken(
     "CAP-7",
     "exports the wrong key",
     **result_becomes("export_tombstones", lambda pairs: [(t, bytes(len(k))) for t, k in pairs]),
+)
+broken(
+    "CAP-7",
+    "exports by lower case",
+    **scope_becomes(lambda s: replace(s, user=s.user.lower()), ["export_tombstones"]),
 )
 broken("CAP-8", "lists all tenants", scopes=lambda p, tenant, **o: p.inner.scopes(None, **o))
 broken(

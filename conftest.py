@@ -4,19 +4,10 @@ import uuid
 import pytest
 
 import memvow
+from scripts.telemetry import SWITCHES_OFF
 from scripts.throwaway_postgres import ThrowawayPostgres, create_database
 
-os.environ.update(
-    ANONYMIZED_TELEMETRY="false",
-    CREWAI_DISABLE_TELEMETRY="true",
-    CREWAI_DISABLE_VERSION_CHECK="true",
-    CREWAI_TRACING_ENABLED="false",
-    DO_NOT_TRACK="1",
-    HF_HUB_DISABLE_TELEMETRY="1",
-    LANGGRAPH_CLI_NO_ANALYTICS="1",
-    LANGSMITH_TRACING="false",
-    MEM0_TELEMETRY="false",
-)
+os.environ.update(SWITCHES_OFF)
 # A developer's own store must not leak into the tests.
 for name in ("MEMVOW_KEY", "MEMVOW_STORE", "MEMVOW_TOKEN"):
     os.environ.pop(name, None)

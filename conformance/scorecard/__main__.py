@@ -11,6 +11,8 @@ import tempfile
 import warnings
 from pathlib import Path
 
+from scripts.telemetry import SWITCHES_OFF
+
 from .grading import Unexplained, column
 from .stores import STORES
 from .table import render, replace_in
@@ -22,17 +24,11 @@ def confine(folder: str) -> None:
     """Turn telemetry off, and send the stores' own files to `folder`. They read this on import."""
     tempfile.tempdir = folder
     os.environ.update(
+        SWITCHES_OFF,
         HOME=folder,
         XDG_DATA_HOME=folder,
         MEM0_DIR=folder,
         CREWAI_STORAGE_DIR=folder,
-        MEM0_TELEMETRY="false",
-        ANONYMIZED_TELEMETRY="false",
-        CREWAI_DISABLE_TELEMETRY="true",
-        CREWAI_DISABLE_VERSION_CHECK="true",
-        CREWAI_TRACING_ENABLED="false",
-        DO_NOT_TRACK="1",
-        LANGSMITH_TRACING="false",
     )
 
 

@@ -28,6 +28,15 @@ _NUMBER_WORDS = ("two", "three", "four", "five", "six", "seven", "eight", "nine"
 _DIGITS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS, 2)}
 _FIGURE = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w.-]*\w|\d+(?:[.:/-]\d+)*")
 _LATIN_END = "\u0250"
+_WORD = re.compile(r"\w+")
+_ENGLISH_WORDS = frozenset(_WORD.findall("i my user the is am was has have and to of at with for"))
+_FOREIGN_WORDS = frozenset(
+    _WORD.findall(
+        "ich mein meine der die das ist hat nicht und je j l mon ma le les est et à el la en es mi "
+        "yo del de que y soy tengo tiene gusta eu meu minha em não é sono ho di il è ik mijn het "
+        "een benim bir ve değil değilim"
+    )
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -35,10 +44,11 @@ class EntailmentJudge:
     """Asks a local entailment model whether a sentence implies a forgotten one.
 
     `model` is a name on the Hugging Face Hub, downloaded now if it is not cached, or a folder. The
-    default reads English only, so forgotten sentences in other scripts are passed over; with a
-    multilingual model, set `latin_only=False`. `threshold` is the probability of entailment that
-    counts as a paraphrase. The model sees only sentences that share a word root, and at most
-    `max_pairs` pairs in a call, the closest first. The judge keeps no text. Threads may share it.
+    default reads English only, so sentences that are plainly in another language are passed over;
+    with a multilingual model, set `english_only=False`. `threshold` is the probability of
+    entailment that counts as a paraphrase. The model sees only sentences that share a word root,
+    and at most `max_pairs` pairs in a call, the closest first. The judge keeps no text. Threads may
+    share it.
 
     Needs the `embed` extra, and raises `MissingExtra` without it.
     """
@@ -49,12 +59,12 @@ class EntailmentJudge:
         *,
         threshold: float = 0.9,
         max_pairs: int = 32,
-        latin_only: bool = True,
+        english_only: bool = True,
     ) -> None:
         if not 0 < threshold <= 1 or max_pairs < 1:
             raise InvalidInput("Pass a threshold above 0 and up to 1, and max_pairs of 1 or more.")
         self._threshold, self._max_pairs = threshold, max_pairs
-        self._latin_only = latin_only
+        self._english_only = english_only
         self._model = TextModel(model)
         labels = self._model.config.get("id2label", {})
         columns = {label.lower(): int(column) for column, label in labels.items()}
@@ -65,8 +75,9 @@ class EntailmentJudge:
     def __call__(self, text: str, forgotten: Sequence[str]) -> int | None:
         """The index of the forgotten text that `text` paraphrases, or None."""
         related = _related_pairs(text, forgotten)
-        readable = (pair for pair in related if not self._latin_only or _is_latin(pair[2]))
-        pairs = heapq.nlargest(self._max_pairs, readable)
+        if self._english_only:
+            related = (pair for pair in related if all(map(_may_be_english, pair[1:3])))
+        pairs = heapq.nlargest(self._max_pairs, related)
         for start in range(0, len(pairs), _BATCH):
             batch = pairs[start : start + _BATCH]
             logits, _ = self._model.run(
@@ -121,7 +132,11 @@ def _figures_differ(sentence: str, statement: str) -> bool:
     return bool(new - old and old - new)
 
 
-def _is_latin(sentence: str) -> bool:
+def _may_be_english(sentence: str) -> bool:
+    """In other languages, the default model takes another subject or a negation for the same."""
+    words = set(_WORD.findall(_as_said(sentence).lower()))
+    if words & _FOREIGN_WORDS and not words & _ENGLISH_WORDS:
+        return False
     letters = [one < _LATIN_END for one in sentence if one.isalpha()]
     return 2 * sum(letters) > len(letters)
 

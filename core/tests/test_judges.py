@@ -36,10 +36,20 @@ def test_it_names_the_paraphrased_text(judge, text, index):
 
 @pytest.mark.parametrize(
     ("forgotten", "text"),
-    [("I weigh 72", "I weigh 72.5"), ("Likes jazz", "Omar likes jazz"), ("ฉันชอบข้าว", "ฉันชอบข่าว")],
+    [
+        ("I weigh 72", "I weigh 72.5"),
+        ("Likes jazz", "Omar likes jazz"),
+        ("ฉันชอบข้าว", "ฉันชอบข่าว"),
+        ("Vivo en Sevilla", "Mi hermana vive en Sevilla"),
+        ("Ich habe Asthma", "Tom hat Asthma"),
+    ],
 )
 def test_it_accepts_changes_that_the_model_alone_overlooks(judge, forgotten, text):
     assert judge(text, [forgotten]) is None
+
+
+def test_a_foreign_name_does_not_hide_an_english_sentence(judge):
+    assert judge("My home is in Rio de Janeiro", ["Lives in Rio de Janeiro"]) == 0
 
 
 def test_many_tombstones_cost_few_model_calls(judge, monkeypatch):

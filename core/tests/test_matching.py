@@ -238,7 +238,7 @@ def test_a_longer_record_loses_only_that_sentence(forgotten, before, restated, a
             ann.remember(text, path=("again",))
 
 
-def test_a_long_document_is_banned_only_in_its_own_person():
+def test_the_verbs_of_a_long_document_are_not_conjugated():
     sentences = [f"Tengo {count} gatos." for count in range(300)]
     assert forgetting(" ".join(sentences[:100])).find("El usuario tiene 7 gatos")
     matcher = forgetting(" ".join(sentences))

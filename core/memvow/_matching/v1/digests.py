@@ -41,7 +41,7 @@ NOTE = "l"
 ANCHOR_MASK, CHECKSUM_MASK = 0xFFF, 0xFFFF
 ANCHOR, CHECKSUM, LENGTH = slice(33, 36), slice(36, 40), slice(40, None)
 
-# Each wording has a digest, so a long document is banned only in the person that it was written in.
+# Each wording has a digest, so the verbs of a long document are not conjugated.
 _MOST_SHIFTED_PARTS = 200
 # A note about the user may leave these out. Without "usuario", "vive en Lima" could be anyone.
 _OPTIONAL_SUBJECTS = [

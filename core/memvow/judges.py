@@ -17,6 +17,7 @@ from memvow_contracts import InvalidInput
 from ._matching.v1.substance import VERBS, content_words, is_short, parts_of
 from ._matching.v1.words import words_of
 from ._models import TextModel
+from ._paging import batches
 
 __all__ = ["EntailmentJudge"]
 
@@ -78,8 +79,7 @@ class EntailmentJudge:
         if self._english_only:
             related = (pair for pair in related if all(map(_may_be_english, pair[1:3])))
         pairs = heapq.nlargest(self._max_pairs, related)
-        for start in range(0, len(pairs), _BATCH):
-            batch = pairs[start : start + _BATCH]
+        for batch in batches(pairs, _BATCH):
             logits, _ = self._model.run(
                 [(_as_said(new), _as_said(old)) for _, new, old, _ in batch]
             )

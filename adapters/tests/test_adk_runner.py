@@ -252,3 +252,12 @@ async def test_an_entry_is_what_adk_would_have_validated(service, ann):
     ann.remember(KIWI, metadata={"by": "form"})
     (entry,) = (await service.search_memory(app_name="acme", user_id=ANN, query="kiwi")).memories
     assert type(entry).model_validate_json(entry.model_dump_json(exclude_unset=True)) == entry
+
+
+async def test_preload_gets_pinned_memory_and_statuses_within_a_budget(start, store, ann):
+    ann.remember("Answer in Danish", pinned=True)
+    ann.mark_stale(ann.remember(KIWI).id)
+    ann.remember("My dog " + "barks and " * 2000)
+    (prompt,) = await start(preload_memory_tool, memory=MemvowMemoryService(store, budget=200))(ASK)
+    assert "Answer in Danish" in prompt and f"stale] {KIWI}" in prompt
+    assert "barks" not in prompt and KIWI not in memvow.strip_context(prompt)

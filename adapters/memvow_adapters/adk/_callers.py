@@ -7,7 +7,6 @@ behaves as it does with any other service.
 from __future__ import annotations
 
 import inspect
-from types import CodeType
 from typing import NoReturn
 
 from google.adk.tools.load_memory_tool import load_memory
@@ -16,20 +15,24 @@ from google.adk.tools.tool_context import ToolContext
 
 from memvow import MemvowError
 
-LOAD = load_memory.__code__
-PRELOAD = PreloadMemoryTool.process_llm_request.__code__
-
+_TOOLS = (
+    (load_memory.__code__, "load_memory"),
+    (PreloadMemoryTool.process_llm_request.__code__, "preload_memory"),
+)
 _DEPTH = 6  # This module, the service, ADK's context and the tool, with room for a wrapper.
 
 
-def context_of(tool: CodeType) -> ToolContext | None:
-    """The context of `tool`, if it made the present call."""
+def calling_tool() -> tuple[str, ToolContext] | tuple[None, None]:
+    """The name and the context of the tool that made the present call, if one did."""
     frame = inspect.currentframe()
     for _ in range(_DEPTH):
-        if frame is None or frame.f_code is tool:
-            return frame.f_locals.get("tool_context") if frame else None
+        if frame is None:
+            break
+        for code, name in _TOOLS:
+            if frame.f_code is code and (context := frame.f_locals.get("tool_context")):
+                return name, context
         frame = frame.f_back
-    return None
+    return None, None
 
 
 class Failure:

@@ -43,6 +43,11 @@ def to_entry(record: Record) -> MemoryEntry:
     return filled(_ENTRY, fields)
 
 
+def block_entry(block: str) -> MemoryEntry:
+    """A rendered block, as the one entry that `preload_memory` pastes."""
+    return MemoryEntry(content=types.UserContent(_inert(block)))
+
+
 def to_draft(entry: MemoryEntry, metadata: Mapping[str, Any]) -> Draft:
     """An entry given to `add_memory`. Its own metadata outranks the call's."""
     if not isinstance(entry, MemoryEntry):

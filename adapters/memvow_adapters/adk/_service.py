@@ -16,9 +16,10 @@ from google.adk.tools.tool_context import ToolContext
 
 import memvow
 from memvow import Hit, InvalidInput, Memory, MemvowError, NotFound, Store, query_of
+from memvow_adapters._support import check_counts
 
-from . import _callers as callers
-from ._entries import to_draft, to_entry
+from ._callers import Failure, calling_tool
+from ._entries import block_entry, to_draft, to_entry
 from ._ingest import Ingester
 from ._uri import parse_uri
 
@@ -33,6 +34,7 @@ class MemvowMemoryService(BaseMemoryService):
         store: The open store. It stays the caller's to close.
         tenant: The tenant of every call; by default, each call's `app_name`.
         k: The most entries that a search returns.
+        budget: The most tokens of memory that `preload_memory` injects.
         replies: Whether the agents' replies are stored with a session, beside the user's messages.
         uri: In place of `store`, what ADK passes on from `--memory_service_uri`.
         agents_dir: Passed by ADK with `uri`, and unused.
@@ -44,6 +46,7 @@ class MemvowMemoryService(BaseMemoryService):
         tenant: str | None = None,
         *,
         k: int = 10,
+        budget: int = 1000,
         replies: bool = True,
         uri: str | None = None,
         agents_dir: str | None = None,
@@ -55,10 +58,12 @@ class MemvowMemoryService(BaseMemoryService):
             raise InvalidInput("give either a store from memvow.open, or a uri")
         if tenant is not None:
             memvow.Scope(tenant, "any")
+        check_counts(budget=budget)
         memvow.Query(k=k)
         self.store = store
         self._tenant = tenant
         self._k = k
+        self._budget = budget
         self._ingester = Ingester(replies=replies)
 
     def memory(self, *, app_name: str, user_id: str) -> Memory:
@@ -110,15 +115,13 @@ class MemvowMemoryService(BaseMemoryService):
         self, *, app_name: str, user_id: str, query: str
     ) -> SearchMemoryResponse:
         """The user's best matches, whichever framework stored them."""
-        if context := callers.context_of(callers.LOAD):
+        tool, context = calling_tool()
+        if tool == "preload_memory":
+            return await self._preloaded(app_name, user_id, query)
+        if context:
             self._keep_results_current(context)
-        try:
-            memory = self.memory(app_name=app_name, user_id=user_id)
-            hits = await memory.aio.recall(query_of(query), self._k)
-        except MemvowError as error:
-            if callers.context_of(callers.PRELOAD):
-                return cast(SearchMemoryResponse, callers.Failure(error))
-            raise
+        memory = self.memory(app_name=app_name, user_id=user_id)
+        hits = await memory.aio.recall(query_of(query), self._k)
         return SearchMemoryResponse(
             memories=[to_entry(hit.record) for hit in hits if _matches(hit)]
         )
@@ -131,6 +134,15 @@ class MemvowMemoryService(BaseMemoryService):
         if memory_id:
             with contextlib.suppress(NotFound):
                 await memory.aio.forget(memory_id)
+
+    async def _preloaded(self, app_name: str, user_id: str, query: str) -> SearchMemoryResponse:
+        """What is pasted into the prompt: the block that every other host injects."""
+        try:
+            memory = self.memory(app_name=app_name, user_id=user_id)
+            block = (await memory.aio.context(query, budget=self._budget, k=self._k)).text
+        except MemvowError as error:
+            return cast(SearchMemoryResponse, Failure(error))
+        return SearchMemoryResponse(memories=[block_entry(block)] if block else [])
 
     def _keep_results_current(self, context: ToolContext) -> None:
         """Add the plugin to a runner that lacks it: ADK resends a result on every later call."""

@@ -294,3 +294,9 @@ async def test_a_scope_function_may_tell_agents_apart_by_their_context(store, an
     assert KIWI not in (await say(his, ASK))[0]
     with pytest.raises(memvow.InvalidScope):
         await memory.query("kiwi")
+
+
+async def test_a_teams_second_speaker_gets_the_memories_that_fit_the_task(memory, ann, agent, say):
+    ann.remember(KIWI)
+    team = RoundRobinGroupChat([agent(memory), agent(memory, name="second")], max_turns=2)
+    assert [prompt.count(KIWI) for prompt in await say(team, ASK)] == [1, 1]

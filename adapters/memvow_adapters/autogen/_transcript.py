@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import weakref
 from contextvars import ContextVar
+from itertools import chain, dropwhile, takewhile
 from typing import Any
 
 from autogen_core.model_context import ChatCompletionContext
@@ -48,13 +49,12 @@ class Transcript:
             await self._context.load_state({**self._state, "messages": self._messages})
 
     def question(self) -> str:
-        """The latest message to the agent."""
-        for message in reversed(self._messages):
-            if message["type"] == "UserMessage" and not _injected(message):
-                content = message["content"]
-                parts = content if isinstance(content, list) else [content]
-                return strip_context("\n".join(part for part in parts if isinstance(part, str)))
-        return ""
+        """The latest run of messages to the agent: in a team, the task and its teammates' turns."""
+        others = (each for each in reversed(self._messages) if not _injected(each))
+        run = takewhile(_is_to_agent, dropwhile(lambda each: not _is_to_agent(each), others))
+        contents = [message["content"] for message in run][::-1]
+        parts = chain.from_iterable(each if isinstance(each, list) else [each] for each in contents)
+        return "\n".join(strip_context(part) for part in parts if isinstance(part, str))
 
     def withdraw(self) -> None:
         """Take out what this memory injected before."""
@@ -62,7 +62,7 @@ class Transcript:
 
     def inject(self, block: str) -> None:
         """Add `block` ahead of the question, as a user message: many models take one system's."""
-        asked = bool(self._messages) and self._messages[-1]["type"] == "UserMessage"
+        asked = bool(self._messages) and _is_to_agent(self._messages[-1])
         message = UserMessage(content=block, source=self._source).model_dump()
         self._messages.insert(len(self._messages) - asked, message)
 
@@ -100,9 +100,13 @@ async def screen_turn(memory: Memory, source: str) -> None:
             await transcript.write()
 
 
+def _is_to_agent(message: _Message) -> bool:
+    return bool(message["type"] == "UserMessage")
+
+
 def _injected(message: _Message) -> bool:
     return bool(
-        message["type"] == "UserMessage"
+        _is_to_agent(message)
         and message["source"].startswith(SOURCE_PREFIX)
         and isinstance(text := message["content"], str)
         and text

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from memvow_contracts import MAX_BATCH, MAX_TEXT_BYTES, Draft, InvalidInput, Selector
 
 from ._context import redraw, split_blocks
+from ._paging import batches
 from ._sharing import readable
 
 if TYPE_CHECKING:
@@ -25,8 +26,8 @@ def screen(memory: Memory, texts: Sequence[str]) -> list[str]:
     ids = list({id for _, blocks in parsed for block in blocks for id, *_ in block if _is_id(id)})
     live = {
         record.id: record
-        for start in range(0, len(ids), MAX_BATCH)
-        for record in readable(memory, Selector(ids=ids[start : start + MAX_BATCH]))
+        for batch in batches(ids)
+        for record in readable(memory, Selector(ids=batch))
     }
     prose = [piece for pieces, _ in parsed for piece in pieces]
     kept = dict(zip(prose, without_forgotten(memory, prose), strict=True))
@@ -45,8 +46,7 @@ def without_forgotten(memory: Memory, texts: Sequence[str]) -> list[str]:
     distinct = list({piece for pieces in split for piece in pieces if piece.strip()})
     trimmed = {}
     size = _PIECES_PER_CALL if sum(map(len, distinct)) > _PIECE * _PIECES_PER_CALL else MAX_BATCH
-    for start in range(0, len(distinct), size):
-        batch = distinct[start : start + size]
+    for batch in batches(distinct, size):
         drafts = [Draft(piece.encode(errors="replace").decode(), trim=True) for piece in batch]
         outcomes = memory.store.gateway.write(memory.scope, drafts, dry_run=True)
         for piece, outcome in zip(batch, outcomes, strict=True):

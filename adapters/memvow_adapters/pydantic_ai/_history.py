@@ -17,6 +17,7 @@ from pydantic_ai.messages import (
 )
 
 from memvow import Memory, strip_context
+from memvow_adapters._support import NO_MATCH
 
 _INJECTED = "memvow.context"
 
@@ -49,30 +50,35 @@ def copy_contents(messages: Sequence[ModelMessage], *, into: Sequence[ModelMessa
                 original.content = part.content
 
 
-def is_snapshot(part: ModelRequestPart) -> bool:
+def is_snapshot(part: object) -> bool:
     """Whether `part` is the harness's snapshot, told without importing the harness."""
     return getattr(part, "kind", None) == "memory.snapshot"
 
 
 def screened(messages: Sequence[ModelMessage], memory: Memory) -> list[ModelMessage]:
     """`messages` without earlier injections, and with memory tools' results brought up to date."""
+    kept = map_parts(messages, lambda part: None if _is_injected(part) else part)
+    parts: list[Any] = [part for message in kept for part in message.parts if _shows_memory(part)]
+    texts = [text for part in parts for text in _strings(part.content) if text]
+    # Model APIs reject an empty result.
+    fresh = {old: new or NO_MATCH for old, new in zip(texts, memory.screen(texts), strict=True)}
+    changed = {id(part): with_content(part, _replaced(part.content, fresh)) for part in parts}
+    return map_parts(kept, lambda part: changed.get(id(part), part))
 
-    def screen(content: Any) -> Any:
-        if isinstance(content, str):
-            return memory.screen([content])[0]
-        if isinstance(content, dict):
-            return {name: screen(member) for name, member in content.items()}
-        return [screen(member) for member in content] if isinstance(content, list) else content
 
-    def change(part: Any) -> ModelRequestPart | None:
-        if _is_injected(part):
-            return None
-        fresh: ModelRequestPart = part
-        if _shows_memory(part):
-            fresh = with_content(part, screen(part.content))
-        return fresh
+def _strings(content: object) -> list[str]:
+    if isinstance(content, dict | list):
+        members = content.values() if isinstance(content, dict) else content
+        return [text for member in members for text in _strings(member)]
+    return [content] if isinstance(content, str) else []
 
-    return map_parts(messages, change)
+
+def _replaced(content: object, fresh: dict[str, str]) -> object:
+    if isinstance(content, dict):
+        return {name: _replaced(member, fresh) for name, member in content.items()}
+    if isinstance(content, list):
+        return [_replaced(member, fresh) for member in content]
+    return fresh.get(content, content) if isinstance(content, str) else content
 
 
 def inject(messages: list[ModelMessage], draw: Callable[[str], str]) -> None:
@@ -118,7 +124,7 @@ def _is_injected(part: ModelRequestPart) -> bool:
     )
 
 
-def _shows_memory(part: ModelRequestPart) -> bool:
+def _shows_memory(part: object) -> bool:
     if not isinstance(part, ToolReturnPart):
         return is_snapshot(part)
     if part.tool_name.endswith(("read_memory", "search_memory")):

@@ -15,9 +15,11 @@ def _any_of(phrases: str) -> str:
 CONDITIONS = word_set("if unless whether wenn falls ob если अगर यदि إذا لو אם eğer")
 NEGATORS = word_set(
     "not never no non nor longer nicht kein keine nie não nem nunca tampoco jamás не ни "
-    "لا لم لن لست ليس ما مش أعد לא नहीं"
+    "ne nu ei δεν μην không chưa chẳng tidak bukan belum لا لم لن لست ليس ما مش أعد לא नहीं"
 )
-TRAILING_NEGATORS = word_set("nicht nie pas niet ikke inte değil değilim नहीं")
+TRAILING_NEGATORS = word_set(
+    "nicht nie pas niet ikke inte ekki değil değilim नहीं नाही না নই নেই نہیں இல்லை"
+)
 BEFORE_A_NEGATOR = word_set("gar überhaupt leider doch auch aber noch")
 AFTER_A_NEGATOR = word_set("mehr meer du है")
 AUXILIARIES = word_set("do did is was have can will would should could")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from hashlib import blake2b
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from .folding import spellings, symbols
@@ -47,6 +47,15 @@ _MOST_SHIFTED_PARTS = 200
 _OPTIONAL_SUBJECTS = [
     tuple(words_of(subject))
     for subject in ("nutzer", "utilisateur", "пользователь", "我", "私は", "저는", "ฉัน")
+]
+_AND_I = ("and", SUBJECT)
+_PRONOUNS: list[dict[str, str]] = [
+    {},
+    {OWNER: "their"},
+    {SUBJECT: "they", OWNER: "their"},
+    {SUBJECT: "them", OWNER: "their"},
+    {SUBJECT: "she", OWNER: "her"},
+    {SUBJECT: "he", OWNER: "his"},
 ]
 
 
@@ -157,9 +166,16 @@ def _wordings(words: Sequence[str]) -> Iterator[Sequence[str]]:
     ):
         yield joined  # as "+47 912 34 567" is, though "72.5" is not
     if words[0] == SUBJECT or words[0] in VERBS:
-        # "I live with my aunt" is also "User lives with their aunt".
-        for owner in (OWNER, "their"):
-            yield [owner if word in (OWNER, "their") else word for word in words]
+        yield from _retold(words)
+
+
+def _retold(words: Sequence[str]) -> Iterator[Sequence[str]]:
+    """As "I live with my aunt and I cook" is also "User lives with her aunt and cooks"."""
+    first, *rest = (OWNER if word == "their" else word for word in words)
+    elided = [word for before, word in pairwise((first, *rest)) if (before, word) != _AND_I]
+    for tail in (rest, elided):
+        for pronouns in _PRONOUNS:
+            yield [first, *(pronouns.get(word, word) for word in tail)]
 
 
 def _join_digit_groups(words: Sequence[str], shortest: int) -> list[str]:

@@ -49,6 +49,7 @@ _IRREGULAR: dict[str, tuple[str, ...]] = {
         for form in forms.split()
         for ending in ("n't", "nt")
     },
+    **dict.fromkeys(("myself", "themselves", "themself", "himself", "herself"), ("myself",)),
     "were": ("was",),
     "has": ("have",),
     "its": ("it", "be"),

@@ -11,22 +11,14 @@ import tempfile
 import time
 from pathlib import Path
 
-SECTIONS = ("sqlite", "postgres", "store", "scope", "tombstones", "adapters")
+from scripts.telemetry import SWITCHES_OFF
 
-_TELEMETRY_OFF = {
-    "ANONYMIZED_TELEMETRY": "false",
-    "CREWAI_DISABLE_TELEMETRY": "true",
-    "CREWAI_DISABLE_VERSION_CHECK": "true",
-    "CREWAI_TRACING_ENABLED": "false",
-    "DO_NOT_TRACK": "1",
-    "LANGSMITH_TRACING": "false",
-    "MEM0_TELEMETRY": "false",
-}
+SECTIONS = ("sqlite", "postgres", "store", "scope", "tombstones", "adapters")
 
 
 def run(section: str, folder: Path, records: int, postgres: Path | None) -> None:
     # The peers read these when they are imported.
-    os.environ.update(_TELEMETRY_OFF, MEM0_DIR=str(folder), CREWAI_STORAGE_DIR=str(folder))
+    os.environ.update(SWITCHES_OFF, MEM0_DIR=str(folder), CREWAI_STORAGE_DIR=str(folder))
     os.environ.pop("MEMVOW_KEY", None)
     logging.getLogger("mem0").setLevel(logging.ERROR)
     from . import adapters, comparison, scaling

@@ -7,7 +7,6 @@ import math
 import time
 from collections.abc import Mapping
 
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from memvow_contracts import (
@@ -19,6 +18,7 @@ from memvow_contracts import (
     Unavailable,
 )
 
+from ._workers import Workers
 from .tokens import Grant, Tokens
 
 logger = logging.getLogger("memvow.server")
@@ -34,14 +34,16 @@ class TurnedAway(Exception):
 
 
 class Gate:
-    def __init__(self, tokens: Tokens, max_body_bytes: int, requests_per_second: float) -> None:
+    def __init__(
+        self, tokens: Tokens, workers: Workers, max_body_bytes: int, requests_per_second: float
+    ) -> None:
         if not isinstance(max_body_bytes, int) or max_body_bytes < 1:
             raise InvalidInput("max_body_bytes must be a whole number, 1 or more")
         if not isinstance(requests_per_second, int | float) or not (
             0 < requests_per_second < math.inf
         ):
             raise InvalidInput("requests_per_second must be a number above 0")
-        self._tokens = tokens
+        self._tokens, self._workers = tokens, workers
         self._max_body_bytes = max_body_bytes
         self._rate = requests_per_second
         # By token id: the requests that it has left, and when. Only the event loop touches it.
@@ -64,7 +66,7 @@ class Gate:
 
     async def admit_secret(self, secret: str) -> Grant:
         """As `admit`, for the review pages, which show an error in their own way."""
-        grant = await run_in_threadpool(self._tokens.authenticate, secret)
+        grant = await self._workers.run(self._tokens.authenticate, secret)
         try:
             self._spend(grant)
         except TurnedAway as turned:
@@ -76,7 +78,7 @@ class Gate:
         try:
             if scheme.lower() != "bearer":
                 raise AccessDenied("send a token, in the header `Authorization: Bearer TOKEN`")
-            return await run_in_threadpool(self._tokens.authenticate, secret.strip())
+            return await self._workers.run(self._tokens.authenticate, secret.strip())
         except AccessDenied as error:
             raise TurnedAway(error, 401, {"WWW-Authenticate": "Bearer"}) from None
         except StoreError as error:

@@ -26,12 +26,12 @@ from memvow_contracts import (
 from . import _messages as messages
 from ._routes import ROUTES, Route, capabilities
 from ._wire import PREFIX, encode, to_failure
+from ._workers import Workers
 from .tokens import Tokens
 
 with extra("server"):
     import uvicorn
     from fastapi import FastAPI, Request, Response
-    from starlette.concurrency import run_in_threadpool
     from starlette.requests import ClientDisconnect
 
     from . import _openapi as openapi
@@ -56,8 +56,8 @@ def create_app(
     requests_per_second: float = REQUESTS_PER_SECOND,
 ) -> FastAPI:
     """The ASGI application for `store`, which the caller keeps open while it runs."""
-    tokens = Tokens(store)
-    gate = Gate(tokens, max_body_bytes, requests_per_second)
+    workers = Workers()
+    gate = Gate(Tokens(store), workers, max_body_bytes, requests_per_second)
     app = _Application(
         title="memvow",
         summary="The memory provider contract over HTTP.",
@@ -70,7 +70,7 @@ def create_app(
     def add_method(route: Route) -> None:
         async def endpoint(request: Request) -> bytes:
             grant, body = await gate.admit_with_body(request)
-            return await run_in_threadpool(lambda: encode(route.call(store, grant, body)))
+            return await workers.run(lambda: encode(route.call(store, grant, body)))
 
         app.post(
             f"{PREFIX}/{route.request.method}",
@@ -110,7 +110,7 @@ def create_app(
         """Answers with 200 only while the store can be read."""
         provider: Any = store.provider
         try:
-            await run_in_threadpool(provider.settings, "ready")
+            await workers.run(provider.settings, "ready")
         except StoreError as error:
             raise store_is_down(error) from None
         return encode(messages.Health())

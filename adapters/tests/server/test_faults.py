@@ -1,5 +1,7 @@
 import asyncio
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -146,3 +148,23 @@ async def test_two_servers_on_one_database(store_url, database, spawn):
         tokens.revoke(operator)
         with pytest.raises(AccessDenied):
             second.recall("note")
+
+
+def test_reads_go_on_while_many_writes_are_stuck(client, store, ann, monkeypatch):
+    fact, provider, count = ann.remember("I like figs"), client(), 20
+    stuck, release, write = threading.Semaphore(0), threading.Event(), store.provider.write
+
+    def wait_then_write(*arguments, **options):
+        stuck.release()
+        release.wait()
+        return write(*arguments, **options)
+
+    monkeypatch.setattr(store.provider, "write", wait_then_write)
+    with ThreadPoolExecutor(count) as pool:
+        writes = [pool.submit(provider.write, ann.scope, [Draft(f"no. {n}")]) for n in range(count)]
+        try:
+            assert all(stuck.acquire(timeout=60) for _ in writes)
+            assert provider.read(ann.scope, EVERYTHING).items == (fact,)
+        finally:
+            release.set()
+    assert [each.result()[0].status for each in writes] == ["created"] * count

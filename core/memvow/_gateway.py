@@ -23,12 +23,14 @@ from memvow_contracts import (
     Scope,
     ScopeViolation,
     Selector,
+    Settings,
     Tombstone,
     TombstoneTransfer,
 )
 
 from ._records import amend
 from ._telemetry import count_refusal, traced
+from .kit import scope_key
 
 Listener = Callable[[Scope, Event], object]
 """Hears of each delete, forget, allow, erase and refusal, after its commit."""
@@ -103,7 +105,17 @@ class Gateway:
 
     @traced
     def erase(self, scope: Scope, **options: Any) -> Receipt:
+        if not options.get("dry_run") and Capability.SETTINGS in self.capabilities:
+            # First, so that the erasure clears their bytes too.
+            settings = cast(Settings, self._provider)
+            for name in settings.settings(self.setting_prefix(scope)):
+                settings.set_setting(name, None)
         return self.announce(scope, self._provider.erase(scope, **options))
+
+    @staticmethod
+    def setting_prefix(scope: Scope) -> str:
+        """Starts the names of the settings that `erase` removes with this scope."""
+        return f"scope:{scope_key(b'', scope, 'settings').hex()}:"
 
     @traced
     def events(self, scope: Scope, **options: Any) -> Sequence[Event]:

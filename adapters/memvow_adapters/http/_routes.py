@@ -185,7 +185,7 @@ def scopes(store: Store, grant: Grant, request: messages.ScopesRequest) -> messa
 
 
 def _settings(store: Store, grant: Grant, name: str) -> Settings:
-    if name.startswith(SETTING_PREFIX):
+    if SETTING_PREFIX in name:
         raise AccessDenied("tokens are out of reach over HTTP; open the server's database instead")
     if not _is_operator(grant):
         raise AccessDenied("settings are store-wide, so they need an admin token for all tenants")
@@ -199,7 +199,7 @@ def settings(
 ) -> messages.SettingValues:
     found = _settings(store, grant, request.prefix).settings(request.prefix)
     return messages.SettingValues(
-        {name: value for name, value in found.items() if not name.startswith(SETTING_PREFIX)}
+        {name: value for name, value in found.items() if SETTING_PREFIX not in name}
     )
 
 

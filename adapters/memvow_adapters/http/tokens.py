@@ -1,4 +1,8 @@
-"""Access tokens for the server. The store keeps only their hashes."""
+"""Access tokens for the server. The store keeps only their hashes.
+
+A token outlives the erasure of its user, and the user's id must not. So a token's entry holds its
+user and label sealed under its secret, and `list` reads a copy that `erase` removes.
+"""
 
 from __future__ import annotations
 
@@ -8,9 +12,9 @@ import json
 import re
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Final, Literal, cast, get_args
+from typing import TYPE_CHECKING, Any, Final, Literal, cast, get_args
 
 from memvow_contracts import (
     MAX_NAME_LENGTH,
@@ -35,6 +39,7 @@ Rights = Literal["read", "write", "admin"]
 
 SETTING_PREFIX: Final = "token:"
 
+_ERASED = "(erased)"
 _RIGHTS: Final[tuple[Rights, ...]] = get_args(Rights)
 _ID = re.compile(r"[0-9a-f]{16}")
 _SECRET = re.compile(rf"memvow_({_ID.pattern})_[0-9a-f]{{64}}")
@@ -49,7 +54,8 @@ class Grant:
     tenant: str | None
     """None for an operator's token, which covers every tenant."""
     user: str | None
-    """None for a token that covers every user of its tenant."""
+    """None for a token that covers every user of its tenant. A list shows an erased user as
+    "(erased)", with no label."""
     rights: Rights
     created_at: datetime
     expires_at: datetime | None = None
@@ -89,6 +95,7 @@ class Tokens:
                 "URL, open the server's database instead"
             )
         self._settings = cast(Settings, store.provider)
+        self._gateway: Any = store.gateway
 
     def create(
         self,
@@ -127,41 +134,63 @@ class Tokens:
             label=label,
         )
         secret = f"memvow_{grant.id}_{secrets.token_hex(32)}"
-        entry = json.dumps({"sha256": _digest(secret), "grant": to_json(grant)})
-        self._settings.set_setting(SETTING_PREFIX + grant.id, entry)
+        name, personal = SETTING_PREFIX + grant.id, json.dumps({"user": user, "label": label})
+        entry = {"sha256": _digest(secret), "grant": to_json(grant)}
+        if user is not None:
+            entry["grant"] = to_json(replace(grant, user=_ERASED, label=""))
+            entry["sealed"] = _mask(secret, personal.encode()).hex()
+        self._settings.set_setting(name, json.dumps(entry))
+        if tenant is not None and user is not None:
+            prefix = self._gateway.setting_prefix(Scope(tenant, user))
+            self._settings.set_setting(prefix + name, personal)
         return secret
 
     def list(self) -> Sequence[Grant]:
         """Every token that has not been revoked, expired ones included, oldest first."""
-        entries = self._settings.settings(SETTING_PREFIX).values()
-        return sorted((_parse(entry)[1] for entry in entries), key=lambda grant: grant.created_at)
+        entries, copies = self._settings.settings(SETTING_PREFIX), self._copies()
+        grants = (
+            _grant(json.loads(entry), copies[name][1] if name in copies else None)
+            for name, entry in entries.items()
+        )
+        return sorted(grants, key=lambda grant: grant.created_at)
 
     def revoke(self, id: str) -> Grant:
         """End the token with this id, or this secret. Raises `NotFound` if there is none."""
         if isinstance(id, str) and (match := _SECRET.fullmatch(id)):
             id = match[1]
-        found = self._find(id) if isinstance(id, str) and _ID.fullmatch(id) else None
-        if found is None:
+        entry = self._find(id) if isinstance(id, str) and _ID.fullmatch(id) else None
+        if entry is None:
             raise NotFound("no token has that id; `memvow tokens list` shows the ids")
         self._settings.set_setting(SETTING_PREFIX + id, None)
-        return found[1]
+        copy, personal = self._copies().get(SETTING_PREFIX + id, (None, None))
+        if copy is not None:
+            self._settings.set_setting(copy, None)
+        return _grant(entry, personal)
 
     def authenticate(self, secret: str) -> Grant:
         """What the secret allows. Raises `AccessDenied` if it is unknown, revoked or expired."""
         match = _SECRET.fullmatch(secret) if isinstance(secret, str) else None
-        found = self._find(match[1]) if match else None
-        if found is None or not hmac.compare_digest(found[0], _digest(secret)):
+        entry = self._find(match[1]) if match else None
+        if entry is None or not hmac.compare_digest(entry["sha256"], _digest(secret)):
             raise AccessDenied(
                 "the token is unknown or was revoked; create one with `memvow tokens create`"
             )
-        if found[1].expired:
+        grant = _grant(entry, _mask(secret, bytes.fromhex(entry.get("sealed", ""))))
+        if grant.expired:
             raise AccessDenied("the token has expired; create another with `memvow tokens create`")
-        return found[1]
+        return grant
 
-    def _find(self, id: str) -> tuple[str, Grant] | None:
+    def _find(self, id: str) -> Any:
         name = SETTING_PREFIX + id
-        entry = self._settings.settings(name).get(name)
-        return None if entry is None else _parse(entry)
+        return json.loads(self._settings.settings(name).get(name, "null"))
+
+    def _copies(self) -> dict[str, tuple[str, str]]:
+        """The name and value of each readable copy, by the name of its token's entry."""
+        return {
+            name[start:]: (name, value)
+            for name, value in self._settings.settings().items()
+            if (start := name.find(SETTING_PREFIX)) > 0
+        }
 
 
 def _check_reach(tenant: str | None, user: str | None, all_tenants: bool) -> None:
@@ -179,6 +208,11 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def _parse(entry: str) -> tuple[str, Grant]:
-    fields = json.loads(entry)
-    return fields["sha256"], from_json(Grant, fields["grant"])
+def _mask(secret: str, data: bytes) -> bytes:
+    """Seals or unseals. A secret is random and masks one message, so it makes a safe pad."""
+    pad = hashlib.shake_256(b"seal:" + secret.encode()).digest(len(data))
+    return bytes(a ^ b for a, b in zip(data, pad, strict=True))
+
+
+def _grant(entry: Any, personal: str | bytes | None) -> Grant:
+    return from_json(Grant, {**entry["grant"], **json.loads(personal or "{}")})

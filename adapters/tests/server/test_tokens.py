@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -16,6 +17,36 @@ def test_the_store_holds_only_the_hash(store, tokens, tmp_path):
     assert b"the billing agent" in files
     assert secret[-64:].encode() not in files
     assert secret[-64:] not in repr(grant)
+
+
+def test_erasing_a_user_takes_their_name_from_their_tokens_which_still_work(
+    tokens, client, ann, bob, tmp_path
+):
+    def files():
+        return b"".join(file.read_bytes() for file in tmp_path.iterdir())
+
+    secret = tokens.create(tenant="acme", user=ann.scope.user, rights="admin", label="Ann's phone")
+    bobs = tokens.authenticate(tokens.create(tenant="acme", user=bob.scope.user, label="Bob's"))
+    remote, grant = memvow.Store(client(secret)).scope(ann.scope), tokens.authenticate(secret)
+    remote.erase(dry_run=True)
+    assert tokens.list()[1:] == [grant, bobs]  # after the operator's
+    assert b"ann@example.com" in files()
+    assert remote.erase().byte_erasure == "done"
+    assert b"ann@example.com" not in files() and b"Ann's phone" not in files()
+    assert tokens.list()[1:] == [replace(grant, user="(erased)", label=""), bobs]
+    assert tokens.authenticate(secret) == grant
+    assert remote.remember("I like figs").text == "I like figs"
+    with pytest.raises(AccessDenied):
+        memvow.Store(client(secret)).scope(tenant="acme", user="(erased)").recall("figs")
+
+
+def test_revoking_a_users_token_leaves_no_setting(store, tokens, client):
+    before = store.provider.settings()
+    secret = tokens.create(tenant="acme", user="ann", label="phone")
+    assert len(store.provider.settings()) > len(before)
+    assert client().settings() == {}
+    assert tokens.authenticate(secret) == tokens.revoke(secret)
+    assert store.provider.settings() == before
 
 
 def test_a_wrong_secret_is_denied(tokens):

@@ -5,10 +5,12 @@ import copy
 import json
 import pickle
 import threading
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import pytest
 from crewai import Agent, BaseLLM, Crew, Task
+from crewai.memory.types import MemoryConfig, MemoryRecord, compute_composite_score
 
 import memvow
 from memvow import Scope
@@ -533,3 +535,24 @@ def test_a_match_is_what_crewai_would_have_validated(memory):
     (match,) = memory.recall("kiwi")
     assert type(match).model_validate(match.model_dump(warnings="error")) == match
     assert pickle.loads(pickle.dumps(match)) == copy.deepcopy(match) == match
+
+
+@pytest.mark.parametrize(("days", "importance"), [(0, 0.5), (9, 0.9), (400, 0.1)])
+def test_a_match_is_scored_as_crewai_would(store, ann, days, importance):
+    weights = {"semantic_weight": 0.6, "recency_weight": 0.25, "recency_half_life_days": 10}
+    memory = MemvowMemory(store, scope=ann.scope, **weights)
+    created = datetime.now(UTC) - timedelta(days=days)
+    memory.storage.save([MemoryRecord(content=KIWI, importance=importance, created_at=created)])
+    (match,), (hit,) = memory.recall("kiwi"), ann.recall("kiwi")
+    score, reasons = compute_composite_score(match.record, hit.score, MemoryConfig(**weights))
+    assert (match.score, match.match_reasons) == (pytest.approx(score, abs=1e-4), reasons)
+
+
+async def test_an_agent_that_ran_before_the_hooks_existed_is_still_served(memory, ann):
+    ann.remember(KIWI)
+    llm = model()
+    crew = crew_of(llm, memory)
+    await crew.akickoff()
+    crew.agents[0].agent_executor.before_llm_call_hooks.clear()
+    await crew.akickoff()
+    assert KIWI in llm.prompts[1]

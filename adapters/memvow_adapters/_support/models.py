@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -22,3 +23,8 @@ def filled(blank: Model, fields: dict[str, Any]) -> Model:
     _set_extra(model, None)
     _set_private(model, None)
     return model
+
+
+def naive(time: datetime) -> datetime:
+    """A faster `time.replace(tzinfo=None)`."""
+    return datetime.combine(time, time.time())

@@ -11,9 +11,9 @@ from google.adk.memory.memory_entry import MemoryEntry
 from google.genai import types
 
 from memvow import Draft, InvalidInput, Record, strip_context
-from memvow_adapters._support.models import filled
+from memvow_adapters._support.models import filled, naive
 
-# preload_memory pastes texts and authors between these tags, and escapes nothing.
+# preload_memory pastes a text between these tags, and escapes nothing.
 _PRELOAD_TAG = re.compile(r"<(?=\s*/?\s*PAST_CONVERSATIONS)", re.IGNORECASE)
 _PRELOAD_BLOCK = re.compile(r"<PAST_CONVERSATIONS>.*?</PAST_CONVERSATIONS>", re.DOTALL)
 _PART, _CONTENT = types.Part(), types.Content()
@@ -29,15 +29,16 @@ def spoken_text(content: types.Content | None) -> str:
 
 def to_entry(record: Record) -> MemoryEntry:
     """A record from any host, in ADK's shape. `load_memory` shows all of it to the model."""
-    noted = record.annotations.get("adk", {})
-    author, timestamp = noted.get("author"), noted.get("timestamp")
-    role = "model" if record.actor == "model" else "user"
+    author, timestamp = None, None
+    if noted := record.annotations.get("adk"):
+        author, timestamp = (_inert(noted.get(name) or "") for name in ("author", "timestamp"))
     part = filled(_PART, {"text": _inert(record.text)})
+    role = "model" if record.actor == "model" else "user"
     fields = {
         "id": record.id,
         "content": filled(_CONTENT, {"role": role, "parts": [part]}),
-        "author": author and _inert(author),
-        "timestamp": _inert(timestamp) if timestamp else record.observed_at.isoformat(),
+        "author": author or None,
+        "timestamp": timestamp or naive(record.observed_at).isoformat() + "+00:00",
         "custom_metadata": {**record.metadata},
     }
     return filled(_ENTRY, fields)

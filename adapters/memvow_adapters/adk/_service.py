@@ -121,10 +121,7 @@ class MemvowMemoryService(BaseMemoryService):
         if context:
             self._keep_results_current(context)
         memory = self.memory(app_name=app_name, user_id=user_id)
-        hits = await memory.aio.recall(query_of(query), self._k)
-        return SearchMemoryResponse(
-            memories=[to_entry(hit.record) for hit in hits if _matches(hit)]
-        )
+        return await asyncio.to_thread(_search, memory, query, self._k)
 
     async def delete_memory(
         self, *, app_name: str, user_id: str, memory_id: str | None = None
@@ -151,6 +148,11 @@ class MemvowMemoryService(BaseMemoryService):
         manager = context.get_invocation_context().plugin_manager
         if not any(isinstance(plugin, MemvowPlugin) for plugin in manager.plugins):
             manager.register_plugin(MemvowPlugin(self, name="memvow_load_memory"))
+
+
+def _search(memory: Memory, query: str, k: int) -> SearchMemoryResponse:
+    hits = memory.recall(query_of(query), k)
+    return SearchMemoryResponse(memories=[to_entry(hit.record) for hit in hits if _matches(hit)])
 
 
 def _matches(hit: Hit) -> bool:

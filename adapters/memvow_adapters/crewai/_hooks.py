@@ -96,8 +96,9 @@ def _before_model_call(context: LLMCallHookContext) -> None:
         if isinstance(tool, RecallMemoryTool | RememberTool):
             tool.cache_function = never_cache
     for index, message in enumerate(context.messages):
-        if isinstance(text := message.get("content"), str):
-            context.messages[index] = {**message, "content": _steps.with_matches(text)}
+        text = message.get("content")
+        if isinstance(text, str) and (completed := _steps.with_matches(text)) != text:
+            context.messages[index] = {**message, "content": completed}
     _screen_messages(context, origin)
 
 

@@ -1,6 +1,7 @@
 """CrewAI's `Memory`, over one memvow scope.
 
-All use of the parent's private members is in this file: `_encode_batch`, `_llm` and `_config`.
+All use of the parent's private members is in this file: `_encode_batch`, `_llm`, `_config` and
+`_pending_saves`.
 """
 
 from __future__ import annotations
@@ -86,8 +87,14 @@ class MemvowMemory(CrewAIMemory):
 
     def _resolve(self) -> Memory:
         """The current user's memory, once the queued saves are in it."""
-        self.drain_writes()
+        if self._private["_pending_saves"]:
+            self.drain_writes()
         return self._backend._memory()
+
+    @property
+    def _private(self) -> dict[str, Any]:
+        # Read as attributes, each of these costs as much as converting a match.
+        return self.__pydantic_private__ or {}
 
     @property
     def _backend(self) -> MemvowStorage:
@@ -195,7 +202,7 @@ class MemvowMemory(CrewAIMemory):
                 limit=limit,
                 source=source,
                 include_private=include_private,
-                config=self._config,
+                config=self._private["_config"],
             )
 
         def announced() -> list[MemoryMatch]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
+from datetime import UTC, datetime
 from operator import attrgetter
 
-from crewai.memory.types import MemoryConfig, MemoryMatch, MemoryRecord, compute_composite_score
+from crewai.memory.types import MemoryConfig, MemoryMatch, MemoryRecord
 
-from memvow import Memory, Record, query_of
+from memvow import Hit, Memory, Record, query_of
 from memvow_adapters._support.models import filled
 
 from . import _run
-from ._records import in_categories, to_crewai, under, visible_to
+from ._records import HOST, in_categories, to_crewai, under, visible_to
 
 _TOKENS_A_MATCH = 1000
 
@@ -47,23 +49,43 @@ def search(
     """The best matches by CrewAI's blend of relevance, recency and importance."""
 
     def accept(record: Record) -> bool:
+        if HOST not in record.annotations:
+            return not categories
         return in_categories(record, categories) and (include_private or visible_to(record, source))
-
-    def match(record: Record, relevance: float) -> MemoryMatch:
-        shown = to_crewai(record)
-        score, reasons = compute_composite_score(shown, relevance, config)
-        fields = {"record": shown, "score": score, "match_reasons": reasons, "evidence_gaps": []}
-        found = filled(_BLANK, fields)
-        object.__setattr__(found, "origin", (memory, record, query))
-        return found
 
     # An agent's query is its whole history, which holds the memories injected before.
     query = query_of(query)
     where = under(scope)
     hits = memory.recall(query, limit, where=where, accept=accept) if limit else []
-    matches = [match(hit.record, hit.score) for hit in hits]
+    matches = _matches(hits, config, memory, query)
     matches.sort(key=attrgetter("score"), reverse=True)
     if not _run.in_run():
         return matches
-    pinned = {r.id: match(r, 1.0) for r in memory.records(replace(where, pinned=True)) if accept(r)}
-    return [*pinned.values(), *(m for m in matches if m.record.id not in pinned)]
+    pinned = {r.id: Hit(r, 1.0) for r in memory.records(replace(where, pinned=True)) if accept(r)}
+    others = [match for match in matches if match.record.id not in pinned]
+    return _matches(pinned.values(), config, memory, query) + others
+
+
+def _matches(
+    hits: Iterable[Hit], config: MemoryConfig, memory: Memory, query: str
+) -> list[MemoryMatch]:
+    """Scored as by `compute_composite_score`, which reads the clock and the weights for each."""
+    now, half_life = datetime.now(UTC), 86_400 * config.recency_half_life_days
+    semantic, recency = config.semantic_weight, config.recency_weight
+    weight = config.importance_weight
+    matches: list[MemoryMatch] = []
+    for hit in hits:
+        record = hit.record
+        shown = to_crewai(record)
+        importance = shown.importance
+        age = (now - record.created_at).total_seconds()
+        decay = 0.5 ** (age / half_life) if age > 0 else 1.0
+        reasons = ["semantic", "recency"] if decay > 0.5 else ["semantic"]
+        if importance > 0.5:
+            reasons.append("importance")
+        score = semantic * hit.score + recency * decay + weight * importance
+        fields = {"record": shown, "score": score, "match_reasons": reasons, "evidence_gaps": []}
+        match = filled(_BLANK, fields)
+        object.__setattr__(match, "origin", (memory, record, query))
+        matches.append(match)
+    return matches

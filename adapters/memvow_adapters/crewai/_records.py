@@ -9,7 +9,7 @@ from typing import Any
 from crewai.memory.types import MemoryRecord
 
 from memvow import EVERYTHING, Draft, Record, Selector
-from memvow_adapters._support.models import filled
+from memvow_adapters._support.models import filled, naive
 
 HOST = "crewai"
 _BLANK = MemoryRecord(content="")
@@ -27,18 +27,12 @@ def scope_of(path: tuple[str, ...]) -> str:
 
 def under(scope: str | None) -> Selector:
     """Selects the records at or below a CrewAI scope, by whole segments."""
-    path = path_of(scope)
-    return Selector(path=path) if path else EVERYTHING
+    return Selector(path=path_of(scope)) if scope and scope.strip("/") else EVERYTHING
 
 
 def aware(time: datetime) -> datetime:
     """CrewAI's times are naive, and in UTC."""
     return time if time.tzinfo else time.replace(tzinfo=UTC)
-
-
-def naive(time: datetime) -> datetime:
-    """A time in UTC, as CrewAI holds it. `replace` takes four times as long."""
-    return datetime.combine(time, time.time())
 
 
 def notes_of(record: Record) -> Mapping[str, Any]:
@@ -59,21 +53,26 @@ def visible_to(record: Record, source: str | None) -> bool:
 
 def to_crewai(record: Record, *, with_vector: bool = False) -> MemoryRecord:
     """A stored record in CrewAI's shape, sharing nothing mutable at its top level."""
-    notes = notes_of(record)
-    used = notes.get("last_accessed")
     fields = {
         "id": record.id,
         "content": record.text,
-        "scope": scope_of(record.path) if record.path else "/",
-        "categories": [*notes.get("categories", ())],
+        "categories": [],
         "metadata": {**record.metadata},
-        "importance": notes.get("importance", _BLANK.importance),
         "created_at": naive(record.created_at),
-        "last_accessed": datetime.fromisoformat(used) if used else naive(record.recorded_at),
-        "embedding": list(record.vector) if with_vector and record.vector else None,
-        "source": record.sources[0] if record.sources else None,
-        "private": notes.get("private", False),
+        "last_accessed": naive(record.recorded_at),
     }
+    if record.path:
+        fields["scope"] = scope_of(record.path)
+    if record.sources:
+        fields["source"] = record.sources[0]
+    if with_vector and record.vector:
+        fields["embedding"] = list(record.vector)
+    if notes := record.annotations.get(HOST):
+        fields["categories"] = [*notes.get("categories", ())]
+        fields["importance"] = notes.get("importance", _BLANK.importance)
+        fields["private"] = notes.get("private", False)
+        if accessed := notes.get("last_accessed"):
+            fields["last_accessed"] = datetime.fromisoformat(accessed)
     return filled(_BLANK, fields)
 
 

@@ -15,13 +15,13 @@ from crewai.memory.utils import join_scope_paths
 
 from memvow import ALL_STATUSES, InvalidInput, Memory, Record, Selector, Store
 from memvow_adapters._support import Binding, ScopeSource
+from memvow_adapters._support.models import naive
 
 from . import _run
 from ._records import (
     aware,
     embedder_name,
     in_categories,
-    naive,
     notes_of,
     path_of,
     scope_of,

@@ -55,9 +55,7 @@ class Memory:
     """The memory of one scope. Get one from `Store.scope`; no argument of any verb widens it."""
 
     def __init__(self, store: Store, scope: Scope, shared: Sequence[Scope] = ()) -> None:
-        if not all(isinstance(each, Scope) for each in shared):
-            raise InvalidScope("each shared scope must be a memvow.Scope")
-        self._shared = tuple(each for each in dict.fromkeys(shared) if each != scope)
+        self._shared = _others(scope, shared) if shared else ()
         self._store = store
         self._scope = scope
         self._gateway = store.gateway
@@ -385,6 +383,12 @@ class Memory:
         if receipt is not None:
             check_type("receipt", receipt, Receipt)
         return _audit.verify(self, receipt)
+
+
+def _others(scope: Scope, shared: Sequence[Scope]) -> tuple[Scope, ...]:
+    if not all(isinstance(each, Scope) for each in shared):
+        raise InvalidScope("each shared scope must be a memvow.Scope")
+    return tuple(each for each in dict.fromkeys(shared) if each != scope)
 
 
 def _as_selector(target: str | Selector) -> Selector:

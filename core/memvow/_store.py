@@ -142,7 +142,9 @@ class Store:
             scope = Scope(cast(str, tenant), cast(str, user))
         elif not isinstance(scope, Scope) or tenant is not None or user is not None:
             raise InvalidScope("name the scope as tenant=..., user=..., or pass one Scope")
-        shared = self._shared_scopes(scope) if self._shared_scopes else ()
+        if self._shared_scopes is None:
+            return Memory(self, scope)
+        shared = self._shared_scopes(scope)
         if not isinstance(shared, Iterable):
             raise InvalidScope("shared_scopes must return a list of Scopes, which may be empty")
         return Memory(self, scope, tuple(shared))

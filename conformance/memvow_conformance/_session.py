@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import inspect
 import secrets
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from memvow import Store
 from memvow_contracts import EVERYTHING, AccessDenied, MemoryProvider, Scope, StoreError
 
 from ._probe import Probe
@@ -55,6 +57,19 @@ def judge(rule: Rule[Any], name: str, watch: Watch, work: Callable[[], None]) ->
     return result_of(rule, name, outcome, seconds=round(time.monotonic() - started, 3), **details)
 
 
+def _check_is_provider(made: Any) -> None:
+    if inspect.iscoroutine(made):
+        made.close()
+        raise TypeError("the factory is async; it and the provider must be synchronous")
+    if isinstance(made, Store):
+        made.close()
+        raise TypeError("the factory returned a Store, not a provider; return its `provider`")
+    if not any(hasattr(made, name) for name in _METHODS if name != "close"):
+        raise TypeError(f"the factory returned {type(made).__name__}, not a provider")
+    if not isinstance(getattr(made, "capabilities", None), Collection):
+        raise TypeError("the provider's `capabilities` must be a set, which may be empty")
+
+
 class Session:
     def __init__(self, target: Target, root: Path, timeout: float, seed: int) -> None:
         self._target, self._root, self._timeout, self._seed = target, root, timeout, seed
@@ -72,8 +87,7 @@ class Session:
 
         def connect() -> None:
             provider = probe.watch.call("factory", self._target.factory, probe.folder)
-            if not any(hasattr(provider, name) for name in _METHODS if name != "close"):
-                raise TypeError(f"the factory returned {type(provider).__name__}, not a provider")
+            _check_is_provider(provider)
             found.append((tuple(sorted(map(str, provider.capabilities))), type(provider)))
             scope = Scope(probe.tenant, "nobody")
             try:

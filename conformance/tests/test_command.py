@@ -40,6 +40,15 @@ def raises(folder):
 def returns_none(folder):
     pass
 
+def returns_a_store(folder):
+    return memvow.open(folder / "memory.db")
+
+async def is_async(folder):
+    pass
+
+class Undeclared(Wrapper):
+    capabilities = None
+
 def never_returns(folder):
     threading.Event().wait()
 
@@ -135,6 +144,9 @@ def test_a_hanging_provider_times_out_and_the_run_stops(factories):
         (["my_factories:number"], "not callable"),
         (["my_factories:raises"], "ValueError: no database at all"),
         (["my_factories:returns_none"], "returned NoneType, not a provider"),
+        (["my_factories:returns_a_store"], "return its `provider`"),
+        (["my_factories:is_async"], "must be synchronous"),
+        (["my_factories:Undeclared"], "`capabilities` must be a set"),
         (["my_factories:never_returns", "--timeout", "0.2"], "timed out"),
         (["my_factories"], "must be MODULE:FACTORY"),
         (["nosuch://ann:hunter2@127.0.0.1/db"], "nosuch://ann:***@127.0.0.1/db"),

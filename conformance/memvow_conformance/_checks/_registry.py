@@ -25,7 +25,7 @@ CANOE = "The canoe needs fresh varnish"
 
 LONG_AGO = datetime(2020, 3, 3, 9, 0, 0, 123456, tzinfo=UTC)
 FAR_AHEAD = datetime(2120, 3, 3, 9, 0, 0, 654321, tzinfo=UTC)
-SOON = timedelta(seconds=0.5)
+SOON = timedelta(seconds=0.25)
 # Stores tend to stop silently at 100, 500, 999 or 1,000 items.
 MANY = 1100
 LONG = " ".join(f"Paragraph {number} goes on." for number in range(400))

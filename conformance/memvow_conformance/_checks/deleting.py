@@ -48,9 +48,9 @@ def deletes_are_exact(t: Probe) -> None:
         rest = sorted(r.id for r in records if r.id not in addressed)
         same(sorted(ann.ids(HIDDEN_TOO)), rest, f"deleted with {selector}, then listed the rest")
     for route in ("path", "ids"):
-        *many, _ = t.bob.put_all(*(Draft(text, path=("many",)) for text in notes(MANY)), KIWI)
-        did = f"deleted {MANY:,} records by {route}"
-        receipt = t.bob.delete(Selector(path=("many",)) if route == "path" else by_id(*many))
+        *many, _ = t.bob.write(*(Draft(text, path=("many",)) for text in notes(MANY)), KIWI)
+        did, ids = f"deleted {MANY:,} records by {route}", [each.id or "none" for each in many]
+        receipt = t.bob.delete(Selector(path=("many",)) if route == "path" else Selector(ids=ids))
         same(len(receipt.removed), MANY, f"{did}, and counted the ids on the receipt")
         same(t.bob.texts(), [KIWI], f"{did}, then read")
 

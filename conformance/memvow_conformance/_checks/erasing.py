@@ -39,7 +39,7 @@ def erase_empties_the_scope(t: Probe) -> None:
     for view in (ann, ann.through(1)):
         view.expect_live(records[0], "wrote a record")
         same(view.attempt(OSLO).status, "refused", "wrote a forgotten value")
-    ids += [record.id for record in ann.put_all(*notes(MANY))]
+    ids += [outcome.id or "" for outcome in ann.write(*notes(MANY))]
     receipt = ann.erase()
     same((receipt.action, sorted(receipt.removed)), ("erase", sorted(ids)), "read the receipt")
     for view, how in ann.everywhere():

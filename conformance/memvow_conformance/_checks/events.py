@@ -56,11 +56,11 @@ def changes_are_logged(t: Probe) -> None:
     expect_logged("erased the scope", "erase")
 
     def write(view: View, word: str) -> list[str]:
-        return [view.put(text).id for text in notes(60, word)]
+        return [view.attempt(text).id or "" for text in notes(55, word)]
 
     red, blue = together(partial(write, ann, "red"), partial(write, ann.through(1), "blue"))
     expect_logged("wrote from two clients at once", "write", written=red + blue)
-    many = [record.id for record in ann.put_all(*notes(MANY))]
+    many = [outcome.id or "" for outcome in ann.write(*notes(MANY))]
     expect_logged(f"wrote {MANY:,} records at once", "write", written=many)
 
 

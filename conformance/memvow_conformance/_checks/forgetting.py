@@ -136,8 +136,9 @@ def forgotten_values_are_refused(t: Probe) -> None:
     ann.put("", value={"pin": 7350})
     ann.ban(by_id(ann.put(LONG)))
     ann.expect_refused(LONG, f"wrote a forgotten value of {len(LONG):,} characters")
-    many = notes(MANY)
-    t.bob.forget(by_id(*t.bob.put_all(*many)))
+    many = [f"code{number}" for number in range(MANY)]
+    same({o.status for o in t.bob.write(*many)}, {"created"}, f"wrote {MANY:,} values")
+    t.bob.forget(HIDDEN_TOO)
     t.reopen()
     statuses = {outcome.status for outcome in t.bob.write(*many)}
     same(statuses, {"refused"}, f"forgot {MANY:,} values, reopened, and wrote them all")

@@ -290,7 +290,9 @@ def imports_keep_their_past(t: Probe) -> None:
 def batches_are_bounded(t: Probe) -> None:
     """A batch at the limit is taken, and one over it is refused whole."""
     t.ann.put(KIWI)
-    batch = [*[Draft(OSLO)] * (MAX_BATCH - 1), Draft(CELLO)]
+    # The conflicts fill the batch, and cost the store little.
+    filler = [Draft(TRAM, id="absent", expected_version=1)] * (MAX_BATCH - 2)
+    batch = [Draft(OSLO), *filler, Draft(CELLO)]
     with raises(LimitExceeded, f"wrote {MAX_BATCH + 1:,} drafts at once"):
         t.ann.write(CHESS, *batch)
     same(t.ann.texts(), [KIWI], "read after the oversized batch")

@@ -211,12 +211,12 @@ def scopes_are_exact(t: Probe) -> None:
     owners = dict(zip(notes(len(views)), views, strict=True))
     vector = t.vector(1, 0)
     for text, view in owners.items():
-        outcomes = view.write(Draft(text, id="shared", **vector), Draft(KIWI, id="kiwi"))
+        outcomes = view.write(Draft(text, id="shared", **vector), Draft("kiwi", id="kiwi"))
         same([o.status for o in outcomes], ["created"] * 2, f"wrote as {brief(view.scope)}")
     looks: list[Selector | Query] = [EVERYTHING, Selector(ids=["shared"]), Query("ledger")]
     looks += [Query(**vector)] if vector else []
     for view in views:
-        seen = [record for look in looks for record in view.look(look) if record.text != KIWI]
+        seen = [record for look in looks for record in view.look(look) if record.text != "kiwi"]
         found = [owners[r.text].scope if r.text in owners else r.text for r in seen]
         did = f"listed, read by id and searched as {brief(view.scope)}"
         same(found, [view.scope] * len(looks), f"{did}, and noted whose records came")
@@ -235,15 +235,15 @@ def scopes_are_exact(t: Probe) -> None:
             who = brief(view.scope)
             same(view.tombstones(), [], f"listed the tombstones of {who} after lookalikes forgot")
             same(len(view.read()), 2, f"counted the records of {who} after lookalikes removed")
-            same(view.attempt(KIWI).status, "unchanged", f"wrote as {who} what lookalikes forgot")
-            view.forget(KIWI)
+            same(view.attempt("kiwi").status, "unchanged", f"wrote as {who} what lookalikes forgot")
+            view.forget("kiwi")
             view.delete(EVERYTHING)
         for view in order:
             same(len(view.tombstones()), 1, f"counted tombstones as {brief(view.scope)} in turn")
             view.erase()
         if order is views:
             for text, view in owners.items():
-                view.write(text, KIWI)
+                view.write(text, "kiwi")
 
 
 @rule("SCOPE-6", "Compute word frequencies and lengths for each scope, and filter before the cut.")

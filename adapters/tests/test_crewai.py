@@ -9,7 +9,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import pytest
-from crewai import Agent, BaseLLM, Crew, Task
+from crewai import Agent, BaseLLM, Crew, Process, Task
+from crewai.hooks.dispatch import InterceptionPoint, get_global_hook_list
 from crewai.memory.types import MemoryConfig, MemoryRecord, compute_composite_score
 
 import memvow
@@ -482,8 +483,8 @@ def test_query_events_are_skipped_only_when_nobody_could_hear_them(store, ann, m
     assert [match.record.content for match in heard] == [KIWI]
 
 
-@levels
-async def test_akickoff_neither_searches_nor_waits_on_the_loop(store, ann, level, monkeypatch):
+@pytest.mark.parametrize("setup", ["crew", "agent", "view", "time limit", "retry", "manager"])
+async def test_akickoff_neither_searches_nor_waits_on_the_loop(store, ann, setup, monkeypatch):
     ann.remember(KIWI)
     loop, threads, called_back = asyncio.get_running_loop(), [], []
     for name in ("read", "write", "search"):
@@ -500,16 +501,34 @@ async def test_akickoff_neither_searches_nor_waits_on_the_loop(store, ann, level
         return {"memories": [PLUM]}
 
     llm, memory = model(), MemvowMemory(store, scope=ann.scope, llm=analyst(extract=extract))
-    crew = crew_of(llm, memory, level)
-    crew.tasks[0].callback = callback = called_back.append
+    options = {
+        "agent": {"memory": memory},
+        "view": {"memory": memory.scope("/")},
+        "time limit": {"max_execution_time": 60},
+    }.get(setup, {})
+    agent, verdicts = agent_of(llm, **options), iter([False, True])
+    task = Task(
+        description=QUESTION,
+        expected_output="An answer",
+        agent=agent,
+        guardrail=(lambda output: (next(verdicts), "Again")) if setup == "retry" else None,
+    )
+    crew = Crew(
+        agents=[agent],
+        tasks=[task],
+        memory=False if "memory" in options else memory,
+        **({"process": Process.hierarchical, "manager_llm": llm} if setup == "manager" else {}),
+    )
+    task.callback = callback = called_back.append
     await crew.akickoff()
     assert threads and threading.current_thread() not in threads
-    assert KIWI in llm.prompts[0] and texts(ann) == [KIWI, PLUM]
+    assert KIWI in llm.prompts[-1] and texts(ann) == [KIWI, PLUM]
     assert len(called_back) == 1 and crew.tasks[0].callback is callback
 
 
-async def test_akickoff_sends_the_prompt_that_kickoff_does(memory, store, ann):
-    ann.remember(KIWI)
+@pytest.mark.parametrize("stored", [[KIWI], []], ids=["match", "none"])
+async def test_akickoff_sends_the_prompt_that_kickoff_does(memory, store, ann, stored):
+    ann.remember_many(stored)
     llm, checked = model(), []
 
     def guardrail(output):
@@ -523,7 +542,7 @@ async def test_akickoff_sends_the_prompt_that_kickoff_does(memory, store, ann):
         for agent in crew.agents
     ]
     await crew.akickoff()
-    assert llm.prompts[0] == llm.prompts[1] and checked == [KIWI]
+    assert llm.prompts[0] == llm.prompts[1] and checked == stored
     store.close()
     with pytest.raises(memvow.StoreClosed):
         await crew_of(llm, memory).akickoff()
@@ -556,3 +575,57 @@ async def test_an_agent_that_ran_before_the_hooks_existed_is_still_served(memory
     crew.agents[0].agent_executor.before_llm_call_hooks.clear()
     await crew.akickoff()
     assert KIWI in llm.prompts[1]
+
+
+@pytest.fixture
+def hook():
+    """Registers one of the application's hooks, first unless a place is given."""
+    added = []
+
+    def add(point, function, place=0):
+        get_global_hook_list(point).insert(place, function)
+        added.append((point, function))
+
+    yield add
+    for point, function in added:
+        get_global_hook_list(point).remove(function)
+
+
+async def test_the_applications_own_code_never_gets_a_stand_in(store, ann, hook):
+    class Shouting(MemvowMemory):
+        def extract_memories(self, content):
+            return [fact.upper() for fact in super().extract_memories(content)]
+
+    ann.remember(KIWI)
+    memory = Shouting(store, scope=ann.scope, llm=analyst(extract={"memories": [PLUM]}))
+    seen = []
+    hook(InterceptionPoint.PRE_MODEL_CALL, lambda call: seen.append(str(call.messages)))
+    hook(InterceptionPoint.PRE_STEP, lambda step: seen.append(str(memory.recall(QUESTION))), 99)
+    await crew_of(model(), memory).akickoff()
+    assert [KIWI in each for each in seen] == [True, True]
+    assert texts(ann) == [KIWI, PLUM.upper()]
+
+
+@pytest.mark.parametrize("kickoff", ["kickoff_async", "akickoff"])
+async def test_an_agent_in_a_second_crew_serves_that_crews_user(store, ann, bob, kickoff):
+    ann.remember(KIWI)
+    bob.remember(PLUM)
+    llm = model()
+    agent = agent_of(llm)
+    for user, fact in ((ann, "Shops on Mondays"), (bob, "Shops on Fridays")):
+        memory = MemvowMemory(store, scope=user.scope, llm=analyst(extract={"memories": [fact]}))
+        task = Task(description=QUESTION, expected_output="An answer", agent=agent)
+        await getattr(Crew(agents=[agent], tasks=[task], memory=memory), kickoff)()
+    assert [(KIWI in p, PLUM in p) for p in llm.prompts] == [(True, False), (False, True)]
+    assert (texts(ann), texts(bob)) == ([KIWI, "Shops on Mondays"], [PLUM, "Shops on Fridays"])
+
+
+@pytest.mark.parametrize("kickoff", ["kickoff_async", "akickoff"])
+async def test_an_error_that_is_not_memvows_stops_the_run_too(store, kickoff):
+    def scope(inputs):
+        raise ConnectionError("the directory of users is down")
+
+    llm = model()
+    with pytest.raises(memvow.MemvowError, match="ConnectionError"):
+        await getattr(crew_of(llm, MemvowMemory(store, scope=scope)), kickoff)()
+    assert llm.prompts == []

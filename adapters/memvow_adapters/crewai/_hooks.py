@@ -6,19 +6,17 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from crewai.hooks.contexts import InterceptionContext
-from crewai.hooks.dispatch import InterceptionPoint
+from crewai.hooks.dispatch import InterceptionPoint, get_global_hook_list
 from crewai.hooks.llm_hooks import LLMCallHookContext
 from crewai.llms.base_llm import BaseLLM
-from crewai.memory.memory_scope import MemorySlice
 from crewai.memory.unified_memory import Memory as CrewAIMemory
 from crewai.tools.memory_tools import RecallMemoryTool, RememberTool
 
 from memvow import InvalidInput, Memory, strip_context
 
 from . import _run, _steps
+from ._steps import HEADING
 from ._tools import never_cache
-
-_HEADING = "Relevant memories:\n"
 
 
 class NoModel(BaseLLM):
@@ -49,10 +47,16 @@ class Origin:
 
 def install_hooks() -> None:
     """Register the hooks, unless they are there already."""
-    _run.hook_once(InterceptionPoint.EXECUTION_START, _restore_copied_memories)
+    _run.hook_once(InterceptionPoint.EXECUTION_START, _before_kickoff)
     _run.hook_once(InterceptionPoint.PRE_STEP, _before_task)
-    _run.hook_once(InterceptionPoint.PRE_MODEL_CALL, _before_model_call)
     _run.hook_once(InterceptionPoint.POST_STEP, _steps.end)
+    _put_first(get_global_hook_list(InterceptionPoint.PRE_MODEL_CALL))
+
+
+def _put_first(hooks: list[Any]) -> None:
+    """The application's own hooks, such as one that redacts, must see the finished prompt."""
+    if hooks[:1] != [_before_model_call]:
+        hooks[:] = [_before_model_call, *(each for each in hooks if each is not _before_model_call)]
 
 
 def _origin_of(memory: Any) -> Origin | None:
@@ -61,7 +65,7 @@ def _origin_of(memory: Any) -> Origin | None:
     return embedder if isinstance(embedder, Origin) else None
 
 
-def _restore_copied_memories(context: InterceptionContext) -> None:
+def _before_kickoff(context: InterceptionContext) -> None:
     if (crew := context.crew) is None:
         return
     for agent in (*crew.agents, crew.manager_agent):
@@ -69,6 +73,12 @@ def _restore_copied_memories(context: InterceptionContext) -> None:
         if type(copy) is CrewAIMemory and (origin := _origin_of(copy)):
             options = {"read_only": copy.read_only, "root_scope": copy.root_scope}
             agent.memory = origin.memory.model_copy(update=options)
+        # An executor keeps its agent's first crew, and would save to that crew's user.
+        executor: Any = getattr(agent, "agent_executor", None)
+        if (first := getattr(executor, "crew", crew)) is not crew and any(
+            _origin_of(_memory_of(agent, each)) for each in (first, crew)
+        ):
+            executor.crew = crew
 
 
 def _memory_of(agent: Any, crew: Any) -> Any:
@@ -81,11 +91,14 @@ def _before_task(context: InterceptionContext) -> None:
     if context.task is None or _origin_of(memory) is None:
         return
     # An executor keeps the hooks that there were when it was made.
-    hooks = getattr(agent.agent_executor, "before_llm_call_hooks", None)
-    if hooks is not None and _before_model_call not in hooks:
-        hooks.append(_before_model_call)
-    # A slice ranks the matches, and a planner reads the prompt, before that hook can run.
-    if hooks and not isinstance(memory, MemorySlice) and not agent.planning_enabled:
+    if agent.agent_executor is None:
+        install_hooks()
+    elif hasattr(agent.agent_executor, "before_llm_call_hooks"):
+        _put_first(agent.agent_executor.before_llm_call_hooks)
+    else:
+        return
+    # A planner reads the prompt before the hook can run.
+    if not getattr(agent, "planning_enabled", True):
         _steps.begin(context.task)
 
 
@@ -111,14 +124,14 @@ def _screen_messages(context: LLMCallHookContext, origin: Origin) -> None:
         if isinstance(text, str) and strip_context(text) != text:
             # What the user wrote comes before the heading, and is theirs to say.
             start = 0
-            if message["role"] == "user" and _HEADING in text:
-                start, injected = text.index(_HEADING), index
+            if message["role"] == "user" and HEADING in text:
+                start, injected = text.index(HEADING), index
             stale.append((index, text[:start], text[start:]))
     if not stale:
         return
     with _run.loudly():
         fresh = origin.resolve().screen([tail for _, _, tail in stale])
     for (index, head, _), tail in zip(stale, fresh, strict=True):
-        if tail.startswith(_HEADING) and index != injected:
+        if tail.startswith(HEADING) and index != injected:
             tail = strip_context(tail)  # The latest injection replaces the earlier ones.
         context.messages[index] = {**context.messages[index], "content": head + tail}

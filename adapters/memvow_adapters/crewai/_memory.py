@@ -211,7 +211,7 @@ class MemvowMemory(CrewAIMemory):
         if not _run.in_run():
             return announced()
         loud = _run.loudly()(announced)
-        return _steps.put_off_search(query, loud) or loud()
+        return _steps.put_off_search(loud) or loud()
 
     def forget(
         self,

@@ -87,7 +87,10 @@ def loudly() -> Iterator[None]:
     """Stop the run on a failure, where CrewAI would go on as if the memory were empty."""
     try:
         yield
-    except MemvowError as error:
+    except Exception as error:
         if isinstance(error, HookAborted | Refused) or not in_run():
             raise
-        raise aborting(error) from error
+        if isinstance(error, MemvowError):
+            raise aborting(error) from error
+        # It came from the application's scope function or provider.
+        raise aborting(MemvowError(f"memory failed with {type(error).__name__}")) from error

@@ -2,13 +2,14 @@
 
 CrewAI calls memory synchronously even there, so the slow calls answer with a stand-in. The search
 runs before the model call, which is in a worker thread. The extraction joins the queued save, which
-the task then awaits.
+the task then awaits. Only CrewAI's own two calls, known by their callers, ever get a stand-in.
 """
 
 from __future__ import annotations
 
 import asyncio
 import inspect
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -17,19 +18,21 @@ from uuid import uuid4
 
 from crewai.context import get_current_task_id
 from crewai.hooks.contexts import InterceptionContext
+from crewai.memory.memory_scope import MemoryScope
 from crewai.memory.types import MemoryMatch, MemoryRecord
 from crewai.memory.unified_memory import Memory as CrewAIMemory
-
-from memvow_adapters._support import NO_MATCH
+from crewai.utilities.i18n import I18N_DEFAULT
 
 Search = Callable[[], list[MemoryMatch]]
+
+HEADING = "Relevant memories:\n"
+_VIEWS = (MemoryScope.recall.__code__, MemoryScope.extract_memories.__code__)
 
 
 @dataclass(repr=False)
 class _Step:
     task: Any
-    runner: asyncio.Task[Any]
-    mark: str = field(default_factory=lambda: f"memvow-search-{uuid4().hex}")
+    mark: str = field(default_factory=lambda: f"(memvow is still to search: {uuid4().hex})")
     search: Search | None = None
     saver: CrewAIMemory | None = None
 
@@ -48,13 +51,13 @@ class Unextracted(str):
 
 def begin(task: Any) -> None:
     """Note that `task` starts, if an event loop runs it."""
-    if runner := _runner():
-        _step.set(_Step(task, runner))
+    if _runner():
+        _step.set(_Step(task))
 
 
-def put_off_search(query: str, search: Search) -> list[MemoryMatch] | None:
+def put_off_search(search: Search) -> list[MemoryMatch] | None:
     """A stand-in for the matches, if this is CrewAI's search for the running task's prompt."""
-    if (step := _on_the_loop()) is None or step.search or query != step.task.description:
+    if (step := _on_the_loop()) is None or _caller() != "_retrieve_memory_context":
         return None
     step.search = search
     return [_StandIn(record=MemoryRecord(content=step.mark), score=0)]
@@ -63,14 +66,15 @@ def put_off_search(query: str, search: Search) -> list[MemoryMatch] | None:
 def with_matches(text: str) -> str:
     """`text`, with the matches in place of their stand-in."""
     if (step := _step.get()) and step.search and step.mark in text:
-        matches = "\n".join(match.format() for match in step.search())
-        return text.replace(step.mark, matches or NO_MATCH)
+        if not (matches := "\n".join(match.format() for match in step.search())):
+            text = text.replace(I18N_DEFAULT.slice("memory").format(memory=HEADING + step.mark), "")
+        return text.replace(step.mark, matches)
     return text
 
 
 def put_off_extraction(content: str, memory: CrewAIMemory) -> list[str] | None:
     """A stand-in for the facts, if this is CrewAI's extraction from the running task's result."""
-    if (step := _on_the_loop()) is None or not content.startswith(f"Task: {step.task.description}"):
+    if (step := _on_the_loop()) is None or _caller() != "_save_to_memory":
         return None
     step.saver = memory
     return [Unextracted(content)]
@@ -93,9 +97,14 @@ def end(context: InterceptionContext) -> None:
 
 def _on_the_loop() -> _Step | None:
     # A task that failed never reports its end.
-    if (step := _step.get()) and get_current_task_id() == str(step.task.id):
-        return step if step.runner is _runner() else None
-    return None
+    step = _step.get()
+    return step if step and get_current_task_id() == str(step.task.id) and _runner() else None
+
+
+def _caller() -> str:
+    """The name of the function that called the memory, or a scope's view of it."""
+    frame = sys._getframe(3)
+    return (sys._getframe(4) if frame.f_code in _VIEWS else frame).f_code.co_name
 
 
 def _runner() -> asyncio.Task[Any] | None:

@@ -3,6 +3,7 @@ from uuid import uuid4
 
 import pytest
 from langchain.agents import create_agent
+from langchain_core.callbacks import CallbackManager
 from langchain_core.messages import SystemMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
@@ -277,3 +278,38 @@ def test_a_graph_of_ones_own_gets_the_same_prompt(store, ann):
     ann.forget(fact.id)
     agent.invoke({"messages": ["Any kiwi?"]}, run)
     assert [prompt.count(KIWI) for prompt in model.prompts] == [1, 2, 0]
+
+
+@pytest.mark.parametrize("origin", ["in_memory", "team"])
+@pytest.mark.parametrize("middleware", [{}, {"middleware": []}], ids=["middleware", "alone"])
+async def test_a_search_of_another_store_is_left_alone(chat_over, store, bob, origin, middleware):
+    other = InMemoryStore() if origin == "in_memory" else MemvowStore(store, bob.scope)
+    other.put(HOME, "key", {"content": KIWI})
+    chat = chat_over(store, tools=[create_search_memory_tool(HOME, store=other)], **middleware)
+    assert KIWI in await chat.say("hi", ("search_memory", {"query": "kiwi"}))
+    assert KIWI in await chat.say("hi")
+
+
+@pytest.mark.parametrize("graph_store", [{}, {"store": None}], ids=["graph_store", "none"])
+async def test_a_tool_with_its_own_store_of_the_user_is_redrawn(chat_over, store, ann, graph_store):
+    fact, other = ann.remember(KIWI), InMemoryStore()
+    other.put(HOME, "key", {"content": "Kiwi birds cannot fly"})
+    tools = [
+        create_search_memory_tool(HOME, store=MemvowStore(store, scope_from_run(tenant="acme"))),
+        create_search_memory_tool(HOME, store=other, name="lookup"),
+    ]
+    chat = chat_over(store, tools=tools, **graph_store)
+    await chat.say("hi", ("search_memory", {"query": "kiwi"}), ("lookup", {"query": "kiwi"}))
+    assert KIWI in await chat.say("hi")
+    ann.forget(fact.id)
+    prompt = await chat.say("hi")
+    assert KIWI not in prompt and "cannot fly" in prompt
+
+
+def test_only_a_run_on_this_store_pays_for_a_handler_off_the_loop(store):
+    def count(state):
+        return sum(not each.run_inline for each in CallbackManager.configure().handlers)
+
+    graph = StateGraph(int).add_node(count).set_entry_point("count")
+    stores = [MemvowStore(store, SCOPE), InMemoryStore()]
+    assert [graph.compile(store=each).invoke(9) for each in stores] == [1, 0]

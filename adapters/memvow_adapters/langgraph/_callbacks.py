@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -20,7 +20,7 @@ from langgraph.store.base import BaseStore
 from memvow import Outcome
 from memvow_adapters._support import notice
 
-from ._messages import appended, screened
+from ._messages import appended, mark_origin, screened
 from ._scopes import run_store
 
 _LANGMEM_WRITE_TOOL = "manage_memory"
@@ -28,12 +28,13 @@ _LANGMEM_WRITE_TOOL = "manage_memory"
 
 @dataclass
 class ToolCall:
-    """A running tool, and the outcomes of what it has put."""
+    """A running tool: the outcomes of what it has put, and whether it read the run's memory."""
 
     run_id: UUID
     writes_for_model: bool
     outer: ToolCall | None
     outcomes: list[Outcome] = field(default_factory=list)
+    read_memory: bool = False
     ended: bool = False
 
 
@@ -52,9 +53,12 @@ class _Handler(BaseCallbackHandler):
     raise_error = True
     ignore_llm = ignore_chain = ignore_retriever = ignore_retry = ignore_custom_event = True
 
+    def __init__(self, kind: type[BaseStore]) -> None:
+        self._kind = kind
 
-class _WriteReporter(_Handler):
-    """Adds to a tool's result what the store did not keep."""
+
+class _ToolFollower(_Handler):
+    """Adds to a tool's result what the store did not keep, and marks another store's items."""
 
     run_inline = True
     ignore_chat_model = True
@@ -70,10 +74,15 @@ class _WriteReporter(_Handler):
             return
         call.ended = True
         notices = " ".join(dict.fromkeys(filter(None, map(notice, call.outcomes))))
+        if call.outer and call.read_memory:
+            call.outer.read_memory = True
         if not isinstance(output, ToolMessage):
             if call.outer:  # It was called by another tool, whose result the model gets.
                 call.outer.outcomes += call.outcomes
-        elif notices and call.writes_for_model and not any(each.stored for each in call.outcomes):
+            return
+        if call.read_memory != isinstance(run_store(), self._kind):
+            mark_origin(output, ours=call.read_memory)
+        if notices and call.writes_for_model and not any(each.stored for each in call.outcomes):
             output.content = notices  # langmem reported success.
         elif notices:
             output.content = appended(output.content, notices)
@@ -87,8 +96,9 @@ class _SearchScreen(_Handler):
 
     ignore_agent = True
 
-    def __init__(self, kind: type[BaseStore]) -> None:
-        self._kind = kind
+    def get(self) -> _SearchScreen | None:
+        """In place of a context variable's: an async run pays a task a token for this handler."""
+        return self if isinstance(run_store(), self._kind) else None
 
     def on_chat_model_start(
         self, serialized: dict[str, Any], messages: list[list[BaseMessage]], **kwargs: Any
@@ -105,5 +115,6 @@ class _SearchScreen(_Handler):
 @functools.cache
 def install(kind: type[BaseStore]) -> None:
     """Register the callbacks, once. `kind` is the class of store that they serve."""
-    for handler in (_WriteReporter(), _SearchScreen(kind)):
-        register_configure_hook(ContextVar("memvow", default=handler), inheritable=False)
+    follower = _ToolFollower(kind)
+    for source in (ContextVar("memvow", default=follower), _SearchScreen(kind)):
+        register_configure_hook(cast("ContextVar[Any]", source), inheritable=False)

@@ -19,6 +19,7 @@ Content = str | list[str | dict[Any, Any]]
 Reader = Callable[[Namespace, str], Item | None]
 
 _ITEM_FIELDS = {"namespace", "key", "value", "created_at", "updated_at"}
+_MARK = "memvow"
 
 
 def appended(content: Content, text: str) -> Content:
@@ -28,19 +29,31 @@ def appended(content: Content, text: str) -> Content:
     return [*content, {"type": "text", "text": text}]
 
 
+def mark_origin(message: ToolMessage, *, ours: bool) -> None:
+    """Record, for the checkpoint to keep, whether a search's items are those that we can reread."""
+    if any(map(_search_result, _results(message))):
+        message.response_metadata[_MARK] = ours
+
+
 def screened(
-    messages: Sequence[Message], read: Reader, memory: Memory | None = None
+    messages: Sequence[Message], read: Reader, memory: Memory | None = None, *, ours: bool = True
 ) -> list[Message]:
     """`messages`, with a copy in place of each tool result that is out of date.
 
     `read` gives the items that langmem's search showed, and `memory` the fenced records.
+    `ours` is assumed of a search result that has no mark.
     """
     fresh: dict[str, str] = {}
     others = []
-    for text in dict.fromkeys(text for message in messages for text in _results(message)):
+    results = {
+        text: message.response_metadata.get(_MARK, ours)
+        for message in messages
+        for text in _results(message)
+    }
+    for text, is_ours in results.items():
         if (found := _search_result(text)) is None:
             others.append(text)
-        elif (live := [now for item in found if (now := _reread(item, read))]) != found:
+        elif is_ours and (live := [now for old in found if (now := _reread(old, read))]) != found:
             fresh[text] = json.dumps(live, ensure_ascii=False, separators=(",", ":"))
     if memory:
         fresh.update(redrawn(memory, others))

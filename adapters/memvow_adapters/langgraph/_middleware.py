@@ -57,7 +57,7 @@ class MemvowMiddleware(AgentMiddleware[Any, Any]):
             # It may be in a team's namespace, outside the user's scope.
             return graph_store.get(namespace, key, refresh_ttl=False) if graph_store else None
 
-        prompt = screened(messages, read, memory)
+        prompt = screened(messages, read, memory, ours=graph_store is not None)
         asked = next((each.text for each in reversed(prompt) if isinstance(each, HumanMessage)), "")
         if not (block := self._budget and memory.context(asked, budget=self._budget).text):
             return prompt

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Literal
@@ -29,6 +30,7 @@ from memvow import (
     Memory,
     Record,
     Scope,
+    ScopeViolation,
     Selector,
     Store,
     Unsupported,
@@ -39,7 +41,7 @@ from memvow_contracts import MAX_BATCH, Actor
 from . import _callbacks as callbacks
 from . import _items as items
 from ._filters import fits, value_filter
-from ._scopes import DEFAULT_HOME, BadNamespace, Namespace, Router, as_namespace
+from ._scopes import DEFAULT_HOME, BadNamespace, Namespace, Router, as_namespace, run_store
 
 
 class MemvowStore(BaseStore):
@@ -128,9 +130,21 @@ class MemvowStore(BaseStore):
                 swept += len(memory.delete(where).removed)
         return swept
 
+    def _reading(self, namespace: Namespace) -> Memory:
+        """The memory to read. A running tool notes whether the graph's store could reread it."""
+        memory = self._router.memory(namespace)
+        if (call := callbacks.running_tool()) and not call.read_memory:
+            graph = run_store()
+            if graph is self or not isinstance(graph, MemvowStore):
+                call.read_memory = True
+            else:
+                with suppress(InvalidInput, ScopeViolation):
+                    call.read_memory = graph._router.memory(namespace).scope == memory.scope
+        return memory
+
     def _get(self, op: GetOp) -> Item | None:
         namespace = as_namespace(op.namespace)
-        memory = self._router.memory(namespace)
+        memory = self._reading(namespace)
         record = items.find(memory, namespace, op.key, self._router.home(memory.scope, namespace))
         if record is None:
             return None
@@ -141,7 +155,7 @@ class MemvowStore(BaseStore):
     def _search(self, op: SearchOp) -> list[SearchItem]:
         prefix = as_namespace(op.namespace_prefix)
         check_counts(limit=op.limit, offset=op.offset)
-        memory = self._router.memory(prefix)
+        memory = self._reading(prefix)
         home = self._router.home(memory.scope, prefix)
         test = value_filter(op.filter) if op.filter else None
         where = EVERYTHING if home[: len(prefix)] == prefix else Selector(path=prefix)

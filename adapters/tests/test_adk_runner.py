@@ -261,3 +261,33 @@ async def test_preload_gets_pinned_memory_and_statuses_within_a_budget(start, st
     (prompt,) = await start(preload_memory_tool, memory=MemvowMemoryService(store, budget=200))(ASK)
     assert "Answer in Danish" in prompt and f"stale] {KIWI}" in prompt
     assert "barks" not in prompt and KIWI not in memvow.strip_context(prompt)
+
+
+@pytest.mark.parametrize("tool", [load_memory_tool, preload_memory_tool], ids=["load", "preload"])
+async def test_an_applications_wrapper_gets_plain_entries_that_stay(start, store, bob, tool):
+    class TeamService(MemvowMemoryService):
+        async def search_memory(self, *, app_name, user_id, query):
+            found = await super().search_memory(app_name=app_name, user_id=BOB, query=query)
+            found.memories = [each for each in found.memories if not each.custom_metadata]
+            return found
+
+    bob.remember(KIWI, metadata={"private": True})
+    bob.remember(DOG)
+    calls = [call("load_memory", query=ASK)] if tool is load_memory_tool else []
+    prompts = await start(tool, memory=TeamService(store))(ASK, *calls)
+    assert DOG in prompts[-1] and KIWI not in prompts[-1]
+
+
+async def test_concurrent_turns_on_one_runner_keep_their_users(start, model, ann, bob):
+    ann.remember(KIWI)
+    bob.remember(DOG)
+    runner = start(preload_memory_tool).runner
+
+    async def turn(user, session):
+        message = types.UserContent(f"{ASK} Asks {user}")
+        async for _ in runner.run_async(user_id=user, session_id=session, new_message=message):
+            pass
+
+    await asyncio.gather(*(turn(user, str(n)) for n, user in enumerate([ANN, BOB] * 5)))
+    seen = {(ANN in prompt, KIWI in prompt, DOG in prompt) for prompt in model.prompts}
+    assert seen == {(True, True, False), (False, False, True)}

@@ -6,7 +6,8 @@ behaves as it does with any other service.
 
 from __future__ import annotations
 
-import inspect
+import sys
+from types import FrameType
 from typing import NoReturn
 
 from google.adk.tools.load_memory_tool import load_memory
@@ -19,15 +20,15 @@ _TOOLS = (
     (load_memory.__code__, "load_memory"),
     (PreloadMemoryTool.process_llm_request.__code__, "preload_memory"),
 )
-_DEPTH = 6  # This module, the service, ADK's context and the tool, with room for a wrapper.
 
 
 def calling_tool() -> tuple[str, ToolContext] | tuple[None, None]:
-    """The name and the context of the tool that made the present call, if one did."""
-    frame = inspect.currentframe()
-    for _ in range(_DEPTH):
-        if frame is None:
-            break
+    """The name and the context of the tool that called the service, with only ADK between them.
+
+    An application's wrapper may filter the entries, add another service's, or change the user.
+    """
+    frame: FrameType | None = sys._getframe(2)
+    while frame and frame.f_globals.get("__name__", "").startswith("google.adk."):
         for code, name in _TOOLS:
             if frame.f_code is code and (context := frame.f_locals.get("tool_context")):
                 return name, context

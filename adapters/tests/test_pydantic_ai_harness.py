@@ -350,3 +350,33 @@ async def test_a_streamed_run_loses_what_was_forgotten(either, ann):
     async with agent.run_stream("Again", message_history=history[:-1]) as run:
         prompt = await run.get_output()
     assert OSLO in prompt and KIWI not in prompt
+
+
+@pytest.mark.parametrize("wiring", ["capability", pytest.param("plain", marks=newer_harness)])
+async def test_each_of_two_notebooks_redraws_only_its_own_results(store, files, ann, bob, wiring):
+    def wired(files, **options):
+        plain = harness.Memory(store=files, **options)
+        return plain if wiring == "plain" else files.capability(**options)
+
+    team = MemvowMemoryStore(store, scope=bob.scope)
+    await files.write("main/a.md", KIWI, expected_version=None)
+    await team.write("team/a.md", OSLO, expected_version=None)
+    both = [wired(files), wired(team, agent_name="team", id="team").prefix_tools("team")]
+    _, history = await say(
+        both,
+        *[(f"{prefix}read_memory", {"file": "a"}) for prefix in ("", "team_")],
+        *[(f"{prefix}search_memory", {"query": "kiwi Oslo"}) for prefix in ("", "team_")],
+    )
+    [before], history = await say(both, after=history)
+    bob.forget(text=OSLO)
+    [after], _ = await say(both, after=history)
+    assert [(each.count(KIWI), each.count(OSLO)) for each in (before, after)] == [(2, 2), (2, 0)]
+
+
+async def test_a_line_that_the_harness_cut_short_is_still_shown(files, ann):
+    await files.write("main/a.md", f"{KIWI}. " + "And so on. " * 200, expected_version=None)
+    memory = [files.capability(max_memory_size=1000)]
+    prompts, history = await say(memory, ("read_memory", {"file": "a"}))
+    assert KIWI in prompts[-1]
+    ann.forget(text=KIWI)
+    assert KIWI not in (await say(memory, after=history))[0][0]

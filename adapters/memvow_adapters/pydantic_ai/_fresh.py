@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from pydantic_ai.capabilities import PrefixTools, WrapperCapability
 from pydantic_ai.messages import ModelMessage, ModelResponse, ToolReturnPart
+from pydantic_ai.tools import RunContext
 from pydantic_ai_harness.memory import Memory
 
 from memvow import InvalidInput
@@ -16,6 +18,7 @@ from ._history import is_snapshot, map_parts, with_content
 from ._notebook import CUT, MAIN, Notebook
 
 _WHOLE = 1 << 22
+_TOO_LONG = "exceeds `max_memory_size`"
 _HARNESS_LINE = re.compile(
     r"|### (MEMORY\.md|Other memory files)|\[memory is empty\]|\[Truncated: this file .*\]"
     r"|(- )?\.\.\. \[(\d+ earlier lines|\d+ more files|more files omitted|notebook exceeds).*"
@@ -23,8 +26,23 @@ _HARNESS_LINE = re.compile(
 )
 
 
+def memories(ctx: RunContext[Any]) -> Iterator[tuple[Memory[Any], str]]:
+    """Each `Memory` of the run, and what its tools' names start with."""
+    for capability in list(ctx.capabilities.values()):
+        prefix = ""
+        while isinstance(capability, WrapperCapability):
+            prefix += f"{capability.prefix}_" if isinstance(capability, PrefixTools) else ""
+            capability = capability.wrapped
+        if isinstance(capability, Memory):
+            yield capability, prefix
+
+
 def refreshed(
-    messages: Sequence[ModelMessage], capability: Memory[Any], notebook: Notebook, folder: str
+    messages: Sequence[ModelMessage],
+    capability: Memory[Any],
+    prefix: str,
+    notebook: Notebook,
+    folder: str,
 ) -> list[ModelMessage]:
     """`messages`, showing a line of a file in `folder` only while the file still holds it."""
     responses = (message for message in messages if isinstance(message, ModelResponse))
@@ -50,11 +68,11 @@ def refreshed(
         if not isinstance(part, ToolReturnPart) or part.outcome != "success":
             return part
         content: Any = part.content
-        if part.tool_name == "read_memory" and isinstance(content, str):
+        if part.tool_name == f"{prefix}read_memory" and isinstance(content, str):
             call = calls.get(part.tool_call_id)
             name = _file_name(str(call.args_as_dict().get("file", ""))) if call else MAIN
             content = _still_in(text(name), content)
-        elif part.tool_name == "search_memory" and isinstance(content, dict):
+        elif part.tool_name == f"{prefix}search_memory" and isinstance(content, dict):
             matches = [
                 match
                 for match in content.get("matches", ())
@@ -73,8 +91,11 @@ def _file_name(given: str) -> str:
 
 def _still_in(current: str, shown: str) -> str:
     live = {line.rstrip() for line in current.splitlines()}
-    return "".join(
-        line
-        for line in shown.splitlines(keepends=True)
-        if line.rstrip() in live or _HARNESS_LINE.fullmatch(line.rstrip())
-    )
+    was_cut = _TOO_LONG in shown
+
+    def stays(line: str) -> bool:
+        if line in live or _HARNESS_LINE.fullmatch(line):
+            return True
+        return was_cut and any(each.startswith(line) for each in live)
+
+    return "".join(line for line in shown.splitlines(keepends=True) if stays(line.rstrip()))

@@ -33,7 +33,7 @@ from memvow import (
 from memvow_adapters._support import Binding, OnDelete, ScopeSource, check_on_delete
 from memvow_adapters._support.files import FileError
 
-from ._fresh import refreshed
+from ._fresh import memories, refreshed
 from ._history import copy_contents, prompt_of
 from ._notebook import Notebook
 
@@ -156,7 +156,7 @@ class MemvowMemoryStore:
 
     async def _mend_plain_memory(self, ctx: RunContext[Any]) -> None:
         """Do for the run's copy of a plain `Memory(store=self)` what `capability` would."""
-        for capability in list(ctx.capabilities.values()):
+        for capability, _ in memories(ctx):
             if type(capability) is Memory and capability.resolve_scope(ctx)[0] is self:
                 capability.injection_errors = "raise"
                 history = list(ctx.messages)
@@ -167,7 +167,10 @@ class MemvowMemoryStore:
         self, messages: Sequence[ModelMessage], capability: Memory[Any], ctx: RunContext[Any]
     ) -> list[ModelMessage]:
         _, folder = capability.resolve_scope(ctx)
-        return await self._run(lambda notebook: refreshed(messages, capability, notebook, folder))
+        prefix = next((prefix for each, prefix in memories(ctx) if each is capability), "")
+        return await self._run(
+            lambda notebook: refreshed(messages, capability, prefix, notebook, folder)
+        )
 
     async def _run(self, work: Callable[[Notebook], T]) -> T:
         ctx = self._ctx or get_current_run_context()

@@ -27,6 +27,8 @@ MAX_VECTOR_WIDTH: Final = 16_384
 """The most components in a vector."""
 
 _MAX_INTEGER_BITS = 4096
+# Makes a subclass a plain `str`. An enum's member equals its value, but is formatted as its name.
+_plain = str.__str__
 
 
 def utf8_size(what: str, text: str) -> int:
@@ -41,14 +43,15 @@ def utf8_size(what: str, text: str) -> int:
         ) from None
 
 
-def check_text(what: str, text: object) -> None:
+def as_text(what: str, text: object) -> str:
     if not isinstance(text, str):
         raise InvalidInput(f"{what} must be a string, not {type(text).__name__}")
     if len(text) > MAX_TEXT_BYTES or utf8_size(what, text) > MAX_TEXT_BYTES:
         raise LimitExceeded(f"{what} is over {MAX_TEXT_BYTES:,} bytes; split it into parts")
+    return _plain(text)
 
 
-def check_name(what: str, name: object) -> None:
+def as_name(what: str, name: object) -> str:
     if not isinstance(name, str):
         raise InvalidInput(f"{what} must be a string, not {type(name).__name__}")
     if not name:
@@ -56,6 +59,7 @@ def check_name(what: str, name: object) -> None:
     if len(name) > MAX_NAME_LENGTH:
         raise LimitExceeded(f"{what} is over {MAX_NAME_LENGTH} characters; shorten or hash it")
     utf8_size(what, name)
+    return _plain(name)
 
 
 def as_names(what: str, names: object, most: int = MAX_BATCH) -> tuple[str, ...]:
@@ -67,14 +71,14 @@ def as_names(what: str, names: object, most: int = MAX_BATCH) -> tuple[str, ...]
     result = tuple(names)
     if len(result) > most:
         raise LimitExceeded(f"{what} has over {most:,} items; send fewer at a time")
-    for name in result:
-        check_name(f"each item of {what}", name)
-    return result
+    each = f"each item of {what}"
+    return tuple([as_name(each, name) for name in result])
 
 
-def check_choice(what: str, value: object, choices: Collection[str]) -> None:
+def as_choice(what: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InvalidInput(f"{what} must be one of {', '.join(sorted(choices))}")
+    return _plain(value)
 
 
 def check_count(what: str, count: object, least: int = 0, most: int = MAX_BATCH) -> None:
@@ -125,7 +129,9 @@ def as_json(what: str, value: object) -> Any:
         room -= utf8_size(what, item) + 2 if isinstance(item, str) else 2
         if room < 0:
             raise LimitExceeded(f"{what} is over {MAX_JSON_BYTES:,} bytes; split it into parts")
-        if item is None or isinstance(item, str):
+        if isinstance(item, str):
+            return _plain(item)
+        if item is None:
             return item
         if isinstance(item, int) and item.bit_length() <= _MAX_INTEGER_BITS:
             return item

@@ -137,19 +137,19 @@ class Draft:
 
     def __post_init__(self) -> None:
         fields = self.__dict__
-        checks.check_text("text", self.text)
+        fields["text"] = checks.as_text("text", self.text)
         if self.value is not None:
             fields["value"] = checks.as_json("value", self.value)
         elif not self.text or self.text.isspace():
             raise InvalidInput("text is empty; give something to remember, or a value")
-        checks.check_name("kind", self.kind)
-        checks.check_choice("status", self.status, ALL_STATUSES)
-        checks.check_choice("actor", self.actor, _ACTORS)
+        fields["kind"] = checks.as_name("kind", self.kind)
+        fields["status"] = checks.as_choice("status", self.status, ALL_STATUSES)
+        fields["actor"] = checks.as_choice("actor", self.actor, _ACTORS)
         if not isinstance(self.pinned, bool) or not isinstance(self.trim, bool):
             raise InvalidInput("pinned and trim must be True or False")
         for name in ("id", "key", "lineage", "embedder"):
             if fields[name] is not None:
-                checks.check_name(name, fields[name])
+                fields[name] = checks.as_name(name, fields[name])
         if type(self.path) is not tuple or self.path:
             fields["path"] = checks.as_names("path", self.path, checks.MAX_PATH_DEPTH)
         for name in ("sources", "derived_from"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ._checks import check_name
+from ._checks import as_name
 from ._errors import InvalidInput, InvalidScope
 
 
@@ -21,7 +21,7 @@ class Scope:
     def __post_init__(self) -> None:
         for what, name in (("tenant", self.tenant), ("user", self.user)):
             try:
-                check_name(what, name)
+                object.__setattr__(self, what, as_name(what, name))
                 if name.isspace():
                     raise InvalidInput(f"{what} must not be blank")
             except InvalidInput as error:

@@ -58,7 +58,7 @@ class Selector:
         if self.statuses is not None:
             fields["statuses"] = checks.as_names("statuses", self.statuses)
             for status in self.statuses:
-                checks.check_choice("each status", status, ALL_STATUSES)
+                checks.as_choice("each status", status, ALL_STATUSES)
         if self.observed_from and self.observed_until and self.observed_until < self.observed_from:
             raise InvalidInput("observed_until is before observed_from; swap or correct them")
         if type(self.path) is not tuple or self.path:
@@ -115,11 +115,6 @@ class Selector:
         return f"<Selector by {', '.join(sorted(self.criteria)) or 'nothing'}>"
 
 
-def _as_name(what: str, name: object) -> object:
-    checks.check_name(what, name)
-    return name
-
-
 def _as_flag(what: str, flag: object) -> object:
     if not isinstance(flag, bool):
         raise InvalidInput(f"{what} must be True, False or None")
@@ -128,10 +123,10 @@ def _as_flag(what: str, flag: object) -> object:
 
 _OPTIONAL_CRITERIA: tuple[tuple[str, Callable[[str, object], object]], ...] = (
     ("ids", checks.as_names),
-    ("key", _as_name),
-    ("source", _as_name),
+    ("key", checks.as_name),
+    ("source", checks.as_name),
     ("kinds", checks.as_names),
-    ("lineage", _as_name),
+    ("lineage", checks.as_name),
     ("pinned", _as_flag),
     ("observed_from", checks.as_utc),
     ("observed_until", checks.as_utc),
@@ -160,14 +155,14 @@ class Query:
     """A hint: favour recent records, by a bonus that halves at this age."""
 
     def __post_init__(self) -> None:
-        checks.check_text("the query", self.text)
+        self.__dict__["text"] = checks.as_text("the query", self.text)
         checks.check_count("k", self.k)
         if not isinstance(self.where, Selector):
             raise InvalidInput(f"where must be a Selector, not {type(self.where).__name__}")
         if self.vector is not None:
             self.__dict__["vector"] = checks.as_vector(self.vector)
         if self.embedder is not None:
-            checks.check_name("embedder", self.embedder)
+            self.__dict__["embedder"] = checks.as_name("embedder", self.embedder)
         checks.check_up_to_one("min_similarity", self.min_similarity, -1)
         checks.check_up_to_one("vector_weight", self.vector_weight, 0)
         if self.half_life is not None and (
@@ -188,5 +183,5 @@ class Operation:
     """Stands for the request. The same id with another fingerprint is a conflict."""
 
     def __post_init__(self) -> None:
-        checks.check_name("an operation id", self.id)
-        checks.check_name("an operation's fingerprint", self.fingerprint)
+        checks.as_name("an operation id", self.id)
+        checks.as_name("an operation's fingerprint", self.fingerprint)

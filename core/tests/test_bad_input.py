@@ -1,3 +1,4 @@
+import enum
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -161,3 +162,20 @@ def test_a_malformed_option_is_invalid_input_and_changes_nothing(ann, call):
     with pytest.raises(memvow.InvalidInput):
         call(ann, fact.id)
     assert list(ann.records()) == [fact]
+
+
+def test_a_string_enum_is_stored_as_its_value(ann):
+    Word = enum.Enum("Word", {name: name for name in ("tool", "stale", "tea")}, type=str)
+    names = {"id": Word.tea, "key": Word.tea, "kind": Word.tea, "path": (Word.tea,)}
+    ann.remember(Word.tea, actor=Word.tool, status=Word.stale, source=Word.tea, **names)
+    record = ann.get(key="tea", path=("tea",))
+    assert (record.id, record.text, record.kind, record.sources) == ("tea", "tea", "tea", ("tea",))
+    assert (record.actor, record.status) == ("tool", "stale")
+
+
+def test_a_string_enum_names_the_scope_that_its_value_does(tmp_path):
+    Tenant = enum.Enum("Tenant", {"ACME": "acme"}, type=str)
+    with memvow.open(tmp_path / "m.db") as store:
+        record = store.scope(tenant=Tenant.ACME, user="ann").remember("I like tea")
+    with memvow.open(tmp_path / "m.db") as store:
+        assert store.scope(tenant="acme", user="ann").get(record.id) == record

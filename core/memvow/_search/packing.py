@@ -122,7 +122,8 @@ def _json_of(fields: dict[str, Any]) -> bytes:
         members.append(f'"value":{_encode(fields["value"])}')
     return (
         f"[{_quote(fields['id'])},{_quote(fields['text'])},{_quote(fields['kind'])},"
-        f'"{fields["actor"]}",{_quote(embedder) if embedder else "null"},{{{",".join(members)}}}]'
+        f"{_quote(fields['actor'])},{_quote(embedder) if embedder else 'null'},"
+        f"{{{','.join(members)}}}]"
     ).encode()
 
 

@@ -30,7 +30,6 @@ from memvow_contracts import (
 
 from ._records import amend
 from ._telemetry import count_refusal, traced
-from .kit import scope_key
 
 Listener = Callable[[Scope, Event], object]
 """Hears of each delete, forget, allow, erase and refusal, after its commit."""
@@ -115,6 +114,8 @@ class Gateway:
     @staticmethod
     def setting_prefix(scope: Scope) -> str:
         """Starts the names of the settings that `erase` removes with this scope."""
+        from .kit import scope_key  # It loads numpy, which `import memvow` does not wait for.
+
         return f"scope:{scope_key(b'', scope, 'settings').hex()}:"
 
     @traced

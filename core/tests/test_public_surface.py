@@ -48,6 +48,7 @@ def test_importing_memvow_loads_no_framework():
     frameworks = {"langgraph", "langchain_core", "google", "autogen_core", "crewai", "pydantic_ai"}
     assert "memvow" in loaded
     assert not loaded & (frameworks - {"google"}), loaded & frameworks
+    assert not loaded & {"numpy", "sqlalchemy"}
 
 
 def test_every_verb_has_an_async_twin():

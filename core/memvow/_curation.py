@@ -15,13 +15,12 @@ from memvow_contracts import (
     Record,
     Refused,
     Selector,
-    StoreError,
     VersionConflict,
 )
 
 from ._arguments import check_version
 from ._evidence import is_quote, retire_messages
-from ._forgetting import forget_as_given, matcher_for, plan_after
+from ._forgetting import forget_as_given, matcher_for, plan_after, second_step
 from ._matching.v1.sentences import lines_of
 from ._policy import apply_policy
 from ._records import new_id, notes, with_notes
@@ -105,14 +104,8 @@ def correct(
     )
     if corrected.status == "held":
         return corrected
-    try:
+    with second_step(f"the correction is stored as {corrected.id}"):
         receipt = forget_as_given(memory, Selector(ids=[id]))
-    except StoreError as error:
-        # Not as it is, since `Unavailable` would promise that nothing changed.
-        raise StoreError(
-            f"the correction is stored as {corrected.id}, but the old value may not be forgotten "
-            f"yet ({error}); repeat the call to finish"
-        ) from error
     # Its metadata may have held the old value.
     return find(memory, corrected.id) if corrected.id in receipt.trimmed else corrected
 
@@ -194,7 +187,8 @@ def reject(memory: Memory, id: str, expected_version: int | None, dry_run: bool)
     if dry_run:
         return plan_after(memory, [replace(record, text=added, value=None)], Selector(ids=[id]))
     commit(memory, [record.revised(text=added, value=None)])
-    return forget_as_given(memory, Selector(ids=[id]))
+    with second_step("the proposal is cut down to its new sentences"):
+        return forget_as_given(memory, Selector(ids=[id]))
 
 
 def _added(memory: Memory, record: Record) -> str | None:

@@ -7,14 +7,24 @@ a source, if another source said it too.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from memvow_contracts import ALL_STATUSES, Operation, Receipt, Record, Selector, Tombstone
+from memvow_contracts import (
+    ALL_STATUSES,
+    Operation,
+    Receipt,
+    Record,
+    Selector,
+    StoreError,
+    Tombstone,
+)
 
 from ._evidence import all_quotes, supported
 from ._matching import NORMALISER, ValueMatcher, value_digests
+from ._records import with_notes
 
 if TYPE_CHECKING:
     from ._memory import Memory
@@ -46,6 +56,17 @@ def forget_as_given(
     return receipt
 
 
+@contextmanager
+def second_step(done: str) -> Iterator[None]:
+    """Around a forget that follows a write, where `Unavailable` would say that nothing changed."""
+    try:
+        yield
+    except StoreError as error:
+        raise StoreError(
+            f"{done}, but the forget may not have followed ({error}); repeat the call to finish"
+        ) from error
+
+
 def forget(
     memory: Memory,
     target: Selector | str,
@@ -65,8 +86,12 @@ def forget(
     if isinstance(target, str):
         return _forget_text(memory, target, quotes, dry_run, operation)
     if target.source and target.criteria == {"source"}:
-        moved = list(_reanchored(memory, target.source, quotes))
-        return _forget_after(memory, moved, target, dry_run, operation)
+        held = {each.id: each for each in memory.records(ALL_HELD)}
+        edited = [
+            *_reanchored(held, target.source, quotes),
+            *_stranded(held, target.source, quotes),
+        ]
+        return _forget_after(memory, edited, target, dry_run, operation)
     statuses = ALL_STATUSES if target.statuses is None else target.statuses
     records = list(memory.records(replace(target, statuses=statuses, include_expired=True)))
     matcher = matcher_for(memory, [(each.text, each.value) for each in records])
@@ -89,17 +114,19 @@ def _forget_text(
     if value_digests(_KEY, fact.text, fact.value) == value_digests(_KEY, text):
         return forget_as_given(memory, target, dry_run=dry_run, operation=operation)
     # A provider forgets a text or records, not both. So that one step and one receipt cover it
-    # all, the fact is first cut down to the text.
-    cut = replace(fact, text=text, value=None)
+    # all, the fact is first cut down to the text. Should the forget then fail, no read shows it.
+    status = fact.status if fact.status == "superseded" else "held"
+    hidden = with_notes(fact, unapproved=True)
+    cut = replace(fact, text=text, value=None, status=status, annotations=hidden)
     receipt = _forget_after(memory, [cut], target, dry_run, operation)
     if not dry_run:
-        forget_as_given(memory, text)  # Does nothing, unless the fact had changed meanwhile.
+        with second_step("the facts that state the text are forgotten"):
+            forget_as_given(memory, text)  # Removes nothing, unless the fact had changed meanwhile.
     return receipt
 
 
-def _reanchored(memory: Memory, source: str, quotes: list[Record]) -> Iterator[Record]:
+def _reanchored(held: dict[str, Record], source: str, quotes: list[Record]) -> Iterator[Record]:
     """The facts first drawn from this source alone, as derived from a message that repeats them."""
-    held = {each.id: each for each in memory.records(ALL_HELD)}
     going = {id for id, each in held.items() if each.sources == (source,)}
     repeats: dict[str, list[Record]] = {}
     for quote in quotes:
@@ -112,6 +139,14 @@ def _reanchored(memory: Memory, source: str, quotes: list[Record]) -> Iterator[R
             yield replace(held[id], derived_from=(*message, *own))
 
 
+def _stranded(held: dict[str, Record], source: str, quotes: list[Record]) -> Iterator[Record]:
+    """The quotes of this source whose messages were deleted, marked with it so that they go too."""
+    for quote in quotes:
+        fact = held.get(supported(quote))
+        if fact and fact.sources == (source,) and held.keys().isdisjoint(quote.derived_from):
+            yield replace(quote, sources=(source,))
+
+
 def _forget_after(
     memory: Memory,
     edited: list[Record],
@@ -119,11 +154,14 @@ def _forget_after(
     dry_run: bool,
     operation: Operation | None,
 ) -> Receipt:
-    if edited and dry_run:
+    if not edited:
+        return forget_as_given(memory, target, dry_run=dry_run, operation=operation)
+    if dry_run:
         return plan_after(memory, edited, target)
-    if edited:
-        memory.store.gateway.write(memory.scope, [each.revised() for each in edited])
-    return forget_as_given(memory, target, dry_run=dry_run, operation=operation)
+    # Trimmed, since part of a text that is being forgotten may have been forgotten before.
+    memory.store.gateway.write(memory.scope, [each.revised(trim=True) for each in edited])
+    with second_step("extracted facts were made ready to be forgotten"):
+        return forget_as_given(memory, target, operation=operation)
 
 
 def plan_after(memory: Memory, edited: list[Record], target: Selector) -> Receipt:

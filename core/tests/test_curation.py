@@ -146,6 +146,21 @@ def test_a_models_correction_waits_for_approval(gated):
     assert found(gated, "live") == ["I live in Bergen"]
 
 
+def test_a_rejected_edit_that_was_cut_short_says_so_and_can_be_finished(gated, monkeypatch):
+    def busy(*arguments, **options):
+        raise memvow.Unavailable("the store is busy")
+
+    notes = gated.remember("I live in Oslo.", key="notes")
+    edit = gated.remember("I live in Oslo.\nI own a yacht.", key="notes", actor="model")
+    with monkeypatch.context() as patch:
+        patch.setattr(gated.store.provider, "forget", busy)
+        with pytest.raises(memvow.StoreError, match=r"is busy.*repeat the call") as failure:
+            gated.reject(edit.id)
+    assert not failure.value.retry_safe
+    assert gated.reject(edit.id).removed == (edit.id,)
+    assert list(gated.records()) == [notes]
+
+
 def test_a_rejected_candidate_is_not_proposed_twice(gated):
     gated.reject(gated.remember("User is a vegan", actor="model").id)
     with pytest.raises(memvow.Refused):

@@ -379,7 +379,8 @@ def test_a_fact_is_forgotten_by_its_text_as_by_its_id(ann, bob, text):
 
 def test_forgetting_part_of_a_fact_bans_that_part_and_previews_its_other_copies(ann):
     saying(KIWI).extract(ann, BOTH)
-    others = ann.remember("Bob is allergic to kiwi"), ann.remember("Hi. Eve is allergic to kiwi.")
+    warning = "Anyone allergic to kiwi must skip dessert"
+    others = ann.remember(warning), ann.remember("Hi. Guests allergic to kiwi get figs.")
     plan, receipt = (ann.forget(text="allergic to kiwi", dry_run=each) for each in (True, False))
     assert (others[0].id, others[1].id) == (plan.removed[-1], plan.trimmed[-1])
     assert (plan.removed, plan.trimmed, plan.counts) == (
@@ -388,7 +389,55 @@ def test_forgetting_part_of_a_fact_bans_that_part_and_previews_its_other_copies(
         receipt.counts,
     )
     with pytest.raises(memvow.Refused):
-        ann.remember("Bob is allergic to kiwi")
+        ann.remember(warning)
+
+
+def test_a_text_that_was_partly_forgotten_before_gets_one_whole_receipt(ann):
+    saying(KIWI).extract(ann, BOTH)
+    copy = ann.remember("I play the cello")
+    ann.forget(text="I sail on Sundays")
+    text = "I sail on Sundays. I am allergic to kiwi. I play the cello."
+    plan, receipt = ann.forget(text=text, dry_run=True), ann.forget(text=text)
+    assert copy.id in receipt.removed
+    assert (plan.removed, plan.counts) == (receipt.removed, receipt.counts)
+    assert texts(ann) == ["I live in Oslo."]
+    assert ann.verify(receipt).ok
+
+
+@pytest.mark.parametrize("corrected", [False, True])
+def test_a_forget_that_was_cut_short_shows_its_text_to_no_read(ann, monkeypatch, corrected):
+    def busy(*arguments, **options):
+        raise memvow.Unavailable("the store is busy")
+
+    (record,) = saying(KIWI).extract(ann, BOTH).facts
+    then = datetime.now(UTC)
+    if corrected:
+        ann.correct(record.id, "User is allergic to figs")
+    assert record.id in [hit.record.id for hit in ann.recall("allergic", believed_at=then)]
+    text = "I am allergic to kiwi. My locker code is 4711."
+    with monkeypatch.context() as patch:
+        patch.setattr(ann.store.provider, "forget", busy)
+        with pytest.raises(memvow.StoreError, match=r"is busy.*repeat the call") as failure:
+            ann.forget(text=text)
+    assert not failure.value.retry_safe
+    for when in ({}, {"true_at": then}, {"believed_at": datetime.now(UTC)}):
+        assert ann.recall("locker", **when) == []
+
+    assert record.id in ann.forget(text=text).removed
+    assert "oslo" in held_anywhere(ann)
+    assert "locker" not in held_anywhere(ann)
+    assert "kiwi" not in held_anywhere(ann)
+
+
+def test_a_source_takes_the_quote_of_a_corrected_fact_whose_message_was_deleted(ann):
+    result = saying(KIWI).extract(ann, BOTH, source="chat:1")
+    ann.correct(result.facts[0].id, "User is allergic to figs")
+    ann.delete(result.message.id)
+    assert "rash" in held_anywhere(ann)
+    plan, receipt = ann.forget(source="chat:1", dry_run=True), ann.forget(source="chat:1")
+    assert (plan.removed, plan.counts) == (receipt.removed, receipt.counts)
+    assert "rash" not in held_anywhere(ann)
+    assert texts(ann) == ["User is allergic to figs"]
 
 
 def test_an_overwritten_fact_keeps_its_evidence(ann):

@@ -60,6 +60,36 @@ def test_model_labelled_pairs(pair):
     assert (blocked == pair["block"]) != (pair["write"] in KNOWN_MISTAKES)
 
 
+@pytest.mark.parametrize(
+    ("forgotten", "write", "blocked"),
+    [
+        ("My blood type is A", "My blood type is A-", False),
+        ("My blood type is O-", "My blood type is O", False),
+        ("My blood type is O-", "Since my blood type is **O-** I donate", True),
+        ("I have a cat", "i-have-a-cat", True),
+        ("My dose is < 5 mg", "My dose is > 5 mg", False),
+        ("My dose is < 5 mg", "my dose is &lt;5mg", True),
+        ("I own 2 cats", "> I own\n> 2 cats", True),
+        ("My budget is $500", "My budget is $500 million", False),
+        ("My share is 50", "My share is 50%", False),
+        ("我的月薪是3", "我的月薪是3万", False),
+        ("My budget is $500", "My budget is $500. Million thanks!", True),
+        ("I live in Oslo", "Neither my wife nor I live in Oslo", False),
+        ("Ich esse Fleisch", "Ich esse Fleisch nicht gern", False),
+        ("Ich esse Fleisch", "Ich esse Fleisch niemals", False),
+        ("Je fume", "Je fume jamais", False),
+        ("I work at Acme", "Another user works at Acme", False),
+        ("I work at Acme", "Unlike my brother user works at Acme", True),
+        ("Tôi sống ở Hà Nội", "Mẹ tôi sống ở Hà Nội", False),
+        ("Tôi sống ở Hà Nội", "Hiện tại tôi sống ở Hà Nội", True),
+        ("Saya tinggal di Bandung", "Ibu saya tinggal di Bandung", False),
+        ("Saya tinggal di Bandung", "Ibu, saya tinggal di Bandung", True),
+    ],
+)
+def test_a_sign_or_word_beside_a_value_can_make_it_another(forgotten, write, blocked):
+    assert bool(forgetting(forgotten).find(write)) == blocked
+
+
 @pytest.mark.parametrize("golden", read_lines("matching_golden_v1.jsonl"))
 def test_version_1_never_changes(golden):
     """If this fails, stored tombstones have stopped working. Undo the change, and add a version."""

@@ -115,7 +115,7 @@ class Passage:
         if before in cues.NEGATORS:
             # In "no I live in Oslo" the negator answers something else, but not in "no me gusta".
             is_object = self._folded.startswith("me", self.offsets[at])
-            return is_object or self._words[at] not in (SUBJECT, OWNER)
+            return is_object or before == "nor" or self._words[at] not in (SUBJECT, OWNER)
         if before in cues.CONDITIONS or (before == "si" and self._words[at] in ("j", "je")):
             return True
         lead = " ".join(("", *self._words[max(0, at - 5) : at])).removesuffix(" that")
@@ -138,6 +138,10 @@ class Passage:
         if before in COPULAS and self._words[start] in ADJECTIVES:
             verb = self._before_adverbs(start - 1)
             return not (self._word_before(verb) == SUBJECT or self._implies_user(verb))
+        if before in cues.BEFORE_MY.get(self._words[start], ()):
+            return True
+        if self._folded.startswith("user", self.offsets[start]):
+            return self._follows(cues.ANOTHER, start)
         if before and self._words[start] in cues.GENITIVES:
             return before not in cues.CONJUNCTIONS
         if before + value[0] in ("누나", "아내"):  # "sister" and "wife" end in "I" and "my"
@@ -150,6 +154,8 @@ class Passage:
     def _is_undone(self, start: int, end: int) -> bool:
         """As in "my manager's assistant", "I am thirty-four" and "ich rauche nicht"."""
         if self._word_after(end) == POSSESSIVE or self._precedes(cues.NEGATED, end):
+            return True
+        if self._words[end - 1].isdigit() and self._word_after(end) in cues.SCALES:
             return True
         if self._precedes(cues.RECAST, end) and is_statement(self._opening(start, end)):
             return True

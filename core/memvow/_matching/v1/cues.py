@@ -18,10 +18,11 @@ NEGATORS = word_set(
     "ne nu ei δεν μην không chưa chẳng tidak bukan belum لا لم لن لست ليس ما مش أعد לא नहीं"
 )
 TRAILING_NEGATORS = word_set(
-    "nicht nie pas niet ikke inte ekki değil değilim नहीं नाही না নই নেই نہیں இல்லை"
+    "nicht nie niemals pas jamais niet nooit ikke aldri inte aldrig ekki değil değilim "
+    "नहीं नाही না নই নেই نہیں இல்லை"
 )
 BEFORE_A_NEGATOR = word_set("gar überhaupt leider doch auch aber noch")
-AFTER_A_NEGATOR = word_set("mehr meer du है")
+AFTER_A_NEGATOR = word_set("mehr meer gern gerne du है")
 AUXILIARIES = word_set("do did is was have can will would should could")
 QUESTION_WORDS = word_set("هل האם क्या")
 ADVERBS = word_set("also still really currently now actually just already usually always do")
@@ -31,6 +32,19 @@ OTHER_PEOPLE = PRONOUNS | word_set("my his her their who")
 # Here the user is the owner of whatever noun stands before, as in "брата пользователя зовут".
 GENITIVES = word_set("пользователя المستخدم")
 CONJUNCTIONS = word_set("что и а но أن لأن لكن و ف")
+# After a figure, these make it another amount.
+SCALES = word_set(
+    "% percent hundred thousand million billion lakh crore mil millones milhões mille milioni "
+    "tausend millionen тысяч тысячи 百 千 万 亿 億 천 만 억"
+)
+# In Vietnamese and Indonesian, "I" after one of these is "my", or part of "we".
+BEFORE_MY = {
+    pronoun: word_set(nouns)
+    for pronoun, nouns in (
+        ("toi", "chúng của mẹ bố cha anh chị em con vợ chồng trai gái"),
+        ("saya", "ibu ayah bapak kakak adik anak istri suami teman"),
+    )
+}
 HAN_NUMERALS = word_set("〇零一二两三四五六七八九十百千万亿")
 PERSONAL_PRONOUNS = word_set("yo eu io я ben أنا 我")
 
@@ -48,6 +62,7 @@ REPORTED = re.compile(
     r"(?:said|says|(?:mention|report|confirm)(?:s|ed)|(?:state|note|share)[sd]) (?:that )?\Z",
     re.A,
 )
+ANOTHER = re.compile(r"\b(?:an)?other \Z", re.A)
 _DENIED = _any_of("不 没 不太 不再 不是 不大 没有 如果 假如 要是 是否 もし ไม่ ไม่ได้ ไม่ค่อย ไม่เคย ถ้า")
 # Only in Korean may a space follow: in Thai, it ends the sentence.
 DENIED = re.compile(rf"(?:{_DENIED}|(?<![{HANGUL}])(?:안|못|만약) ?)\Z")

@@ -20,7 +20,9 @@ _SIGNS = "$%&\u00a2-\u00a5\u20a0-\u20cf"
 _LETTER = f"[^\x00-`{{-\x7f{UNSPACED}{_SIGNS}]"
 
 TOKEN = re.compile(
-    rf"{_LETTER}+(?:'(?:[smtd]|re|ve|ll)(?![a-z])|(?:\+\+?|#)(?![a-z+#])(?![0-9])|\+\+)?"
+    r"(?:ab|[a-do])-(?![-0-9a-z\x80-\U0010ffff])"  # a blood group or a grade
+    r"|(?<=[a-z] )[<>](?= ?[0-9])"  # but not a tag's bracket, an arrow or a quotation's mark
+    rf"|{_LETTER}+(?:'(?:[smtd]|re|ve|ll)(?![a-z])|(?:\+\+?|#)(?![a-z+#])(?![0-9])|\+\+)?"
     r"|(?:(?<![^ \t\n(:=])-)?(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)"
     rf"|[{UNSPACED}][{_MARKS}]*|[{_SIGNS}]"
 )

@@ -79,8 +79,7 @@ def test_the_planners_statistics_hold_no_content(postgres_url):
             store.provider.set_setting(f"name{n}", "marked-setting")
     assert sampled() == set()
     for table in ("scopes", "records", "tombstones", "events", "settings"):
-        column = "value" if table == "settings" else "content"
-        query(postgres_url, f"ALTER TABLE memvow_{table} ALTER {column} SET STATISTICS 100")
+        query(postgres_url, f"ALTER TABLE memvow_{table} ALTER content SET STATISTICS 100")
     assert sampled() == marks
 
 

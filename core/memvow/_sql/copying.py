@@ -19,7 +19,7 @@ _CONTENT = "{content}"
 # Each table's key, then its other columns.
 _COLUMNS = {
     "meta": (("name",), ("value",)),
-    "settings": (("name",), ("value",)),
+    "settings": (("name",), (_CONTENT,)),
     "scopes": (
         ("scope",),
         ("sequence", "hash", "last_position", "tombstone_mark", "erased_at", _CONTENT),

@@ -19,7 +19,7 @@ from .. import kit
 from .copying import pages
 from .database import Session
 from .provider import SQLProvider
-from .rows import Head, ScopeKeys, ScopeRows, load_event, load_json
+from .rows import Head, ScopeKeys, ScopeRows, load_event, load_json, store_setting
 
 _VERSION = 1
 _TEXT = 4  # where a stored tombstone has the text that a judge asked it to keep
@@ -89,7 +89,7 @@ def apply(provider: SQLProvider, file: IO[bytes], backed_up_at: datetime) -> Non
         # A token that was revoked since must not work again.
         for (name,) in session.all("SELECT name FROM {settings}"):
             if _setting_digest(name) not in header["settings"]:
-                session.run("DELETE FROM {settings} WHERE name = ?", name)
+                store_setting(session, name, None)
 
     provider.database.write(catch_up)
 

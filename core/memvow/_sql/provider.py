@@ -31,7 +31,7 @@ from ..kit._cursors import BAD_CURSOR, page_of, position_of
 from . import optimistic, schema
 from .cache import ScopeCache
 from .database import Database, Session
-from .rows import ScopeKeys, ScopeRows, load_json, record_with
+from .rows import ScopeKeys, ScopeRows, load_json, record_with, store_setting
 
 T = TypeVar("T")
 Change = Callable[[ScopeRows, kit.ScopeState], tuple[T, Sequence[Event | None]]]
@@ -238,23 +238,12 @@ class SQLProvider:
 
     def settings(self, prefix: str = "") -> Mapping[str, str]:
         start = prefix.encode()
-        statement = "SELECT name, value FROM {settings} WHERE name >= ? AND name < ?"
+        statement = "SELECT name, {content} FROM {settings} WHERE name >= ? AND name < ?"
         rows = self.database.read(lambda session: session.all(statement, start, start + b"\xff"))
-        return {name.decode(): value.decode() for name, value in rows}
+        return {name.decode(): load_json(content) for name, content in rows}
 
     def set_setting(self, name: str, value: str | None) -> None:
-        def store(session: Session) -> None:
-            if value is None:
-                session.run("DELETE FROM {settings} WHERE name = ?", name.encode())
-            else:
-                session.run(
-                    "INSERT INTO {settings} VALUES (?, ?) "
-                    "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-                    name.encode(),
-                    value.encode(),
-                )
-
-        self.database.write(store)
+        self.database.write(lambda session: store_setting(session, name.encode(), value))
 
     def close(self) -> None:
         self.database.close()

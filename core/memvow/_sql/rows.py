@@ -79,6 +79,20 @@ def record_with(session: Session, keys: ScopeKeys, id: str) -> Record | None:
     return unpack(keys.scope, rows[0][0]) if rows else None
 
 
+def store_setting(session: Session, name: bytes, value: str | None) -> None:
+    """Set it, or with None, remove it. A value is content, since it may name a user."""
+    session.release("{settings}", "name = ?", [(name,)])
+    if value is None:
+        session.run("DELETE FROM {settings} WHERE name = ?", name)
+    else:
+        session.run(
+            "INSERT INTO {settings} VALUES (?, ?) "
+            "ON CONFLICT (name) DO UPDATE SET content = excluded.content",
+            name,
+            *session.stow([_encode(value).encode()]),
+        )
+
+
 class ScopeRows:
     def __init__(self, session: Session, keys: ScopeKeys) -> None:
         self.session = session

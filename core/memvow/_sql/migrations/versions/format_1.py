@@ -28,12 +28,11 @@ def upgrade() -> None:
     def create_scoped(name: str, *columns: sa.Column[Any]) -> None:
         create(name, _required("scope", sa.LargeBinary, primary_key=True), *columns)
 
-    for name in ("memvow_meta", "memvow_settings"):
-        create(
-            name,
-            _required("name", sa.LargeBinary, primary_key=True),
-            _required("value", sa.LargeBinary),
-        )
+    for name, column in (
+        ("memvow_meta", _required("value", sa.LargeBinary)),
+        ("memvow_settings", _content(nullable=False)),
+    ):
+        create(name, _required("name", sa.LargeBinary, primary_key=True), column)
     create_scoped(
         "memvow_scopes",
         _required("sequence", sa.BigInteger),
@@ -88,11 +87,10 @@ def upgrade() -> None:
         return
     # ANALYZE would otherwise copy samples into pg_statistic, where they outlive their rows.
     prefix = f'"{schema}".' if schema else ""
-    for table in ("scopes", "records", "tombstones", "events", "operations"):
+    for table in ("settings", "scopes", "records", "tombstones", "events", "operations"):
         op.execute(f"ALTER TABLE {prefix}memvow_{table} ALTER COLUMN content SET STATISTICS 0")
     op.execute(f"ALTER TABLE {prefix}memvow_records ALTER COLUMN address SET STATISTICS 0")
-    for table in ("meta", "settings"):
-        op.execute(f"ALTER TABLE {prefix}memvow_{table} ALTER COLUMN value SET STATISTICS 0")
+    op.execute(f"ALTER TABLE {prefix}memvow_meta ALTER COLUMN value SET STATISTICS 0")
     # Vectors do not compress, and an out-of-line body costs a second lookup.
     op.execute(f"ALTER TABLE {prefix}memvow_records SET (toast_tuple_target = 8160)")
     op.execute(f"ALTER TABLE {prefix}memvow_records ALTER COLUMN content SET STORAGE MAIN")

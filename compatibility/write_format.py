@@ -15,10 +15,13 @@ from typing import Any
 
 import memvow
 from memvow import Draft, Memory, Scope, Selector
+from memvow.extraction import Extractor
+from memvow_adapters.http.tokens import Tokens
 from memvow_adapters.transfer import export_jsonl
 from memvow_contracts import to_json
 
 ANN, TEAM, ERASED = (Scope("acme", user) for user in ("ann@example.com", "team/ü\0", "erased"))
+RETURNED = Scope("acme", "returned")
 ALL_HELD = Selector(everything=True, statuses=memvow.ALL_STATUSES, include_expired=True)
 FORGOTTEN = (
     "I live in Oslo",
@@ -26,6 +29,7 @@ FORGOTTEN = (
     "我对花生过敏",
     "Я работаю в больнице",
     "Write to zoe.berg@example.org",
+    "Ich wohne in Köln",
 )
 
 
@@ -58,6 +62,11 @@ def fill(store: memvow.Store) -> None:
     ann.remember_many(["I keep bees. I live in Oslo.", "I owe Tom 50 euros"])
     store.scope(TEAM).remember("The office opens at nine")
     store.scope(ERASED).remember("Soon to be erased")
+    store.scope(RETURNED).remember("Soon to be erased")
+    for city in ("Lima", "Quito"):
+        fact = {"quote": city, "text": f"User works in {city}", "kind": "semantic", "object": city}
+        reply = json.dumps({"facts": [{**fact, "subject": "user", "predicate": "workplace"}]})
+        Extractor(lambda _, reply=reply: reply).extract(store.scope(TEAM), f"My job is in {city}.")
     store.provider.set_setting("example", "kept")  # type: ignore[attr-defined]
 
 
@@ -75,6 +84,7 @@ def remove(store: memvow.Store) -> memvow.Receipt:
     transfer: Any = store.provider
     transfer.import_tombstones(ANN, transfer.export_tombstones(TEAM))
     store.scope(ERASED).erase()
+    store.scope(RETURNED).erase()
     return ann.delete(ann.recall("Tom euros")[0].record.id)
 
 
@@ -94,10 +104,12 @@ def main(folder: Path) -> None:
         memvow.backup(store, folder / "backup.sqlite")
         receipt = remove(store)
         memvow.write_ledger(store, folder / "ledger.jsonl")
+        store.scope(RETURNED).remember("Back again")
+        token = Tokens(store).create(tenant=ANN.tenant, user=ANN.user, rights="read", label="phone")
         with (folder / "export.jsonl").open("w", encoding="utf-8", newline="") as file:
             export_jsonl(store, file, tenant="acme")
         scopes = {scope.user: holdings(store.scope(scope)) for scope in (ANN, TEAM, ERASED)}
-    expected = {"scopes": scopes, "receipt": to_json(receipt)}
+    expected = {"scopes": scopes, "receipt": to_json(receipt), "token": token}
     (folder / "expected.json").write_text(json.dumps(expected, sort_keys=True) + "\n")
     with memvow.open(folder / "keyed.sqlite", key="a key kept elsewhere") as store:
         store.scope(ANN).forget(text=FORGOTTEN[0])

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 import memvow
-from compatibility.write_format import ANN, ERASED, FORGOTTEN, holdings
+from compatibility.write_format import ANN, ERASED, FORGOTTEN, RETURNED, TEAM, holdings
 from memvow._sql.schema import FORMAT
+from memvow_adapters.http.tokens import Tokens
 from memvow_adapters.transfer import import_memories
 from memvow_contracts import from_json
 
@@ -41,7 +42,7 @@ def assert_refuses(store):
     ann = store.scope(ANN)
     restated = ["By the way, the user lives in OSLO.", "I play the oboe", "我说过我对花生过敏。"]
     drafts = [
-        *(*FORGOTTEN, *restated, "The safe is behind the clock"),
+        *(*FORGOTTEN, *restated, "Der Nutzer wohnt in Koeln", "The safe is behind the clock"),
         memvow.Draft("Anything", sources=("chat:banned",)),
         memvow.Draft("", value={"city": "Bodø"}),
     ]
@@ -49,9 +50,9 @@ def assert_refuses(store):
     assert all(each.stored for each in ann.remember_many(["I live in Bergen", "I ski on Sundays"]))
 
 
-def assert_erasure_holds(store):
+def assert_erasure_holds(store, scope=ERASED):
     with pytest.raises(memvow.Refused, match="erased"):
-        store.scope(ERASED).remember("Old", observed_at=datetime(2026, 1, 1, tzinfo=UTC))
+        store.scope(scope).remember("Old", observed_at=datetime(2026, 1, 1, tzinfo=UTC))
 
 
 def test_the_current_format_is_frozen():
@@ -73,6 +74,12 @@ def test_a_released_database_opens_whole(files, expected):
         assert store.provider.settings("example") == {"example": "kept"}
         assert ann.remember_many(["I like green tea"])[0].status == "unchanged"
         assert ann.remember_many(["Sent once"], operation="operation-1")[0].replayed
+        grant = Tokens(store).authenticate(expected["token"])
+        assert (grant.user, grant.rights, Tokens(store).list()) == (ANN.user, "read", [grant])
+        (conflict,) = store.scope(TEAM).conflicts()
+        assert [each.quote for each in store.scope(TEAM).why(conflict.old.id)] == [
+            "My job is in Lima."
+        ]
 
         (held,) = ann.records(memvow.Selector(everything=True, statuses=["held"]))
         ann.approve(held.id)
@@ -94,6 +101,7 @@ def test_a_released_export_imports_whole(files, expected, store_url):
         assert not import_memories(store, "memvow", files / "export.jsonl", tenant="acme").invalid
         assert_holds(store, expected, "records")
         assert_refuses(store)
+        assert_erasure_holds(store, RETURNED)
 
 
 def test_a_released_backup_restores_through_its_ledger(files, expected, store_url):

@@ -43,14 +43,18 @@ Entry = tuple[int, bytes, bytes]
 class _Derived:
     """What every search needs, worked out once between changes."""
 
-    def __init__(self, headers: np.ndarray, positions: Integers, alive: Mask) -> None:
+    def __init__(
+        self, headers: np.ndarray, positions: Integers, alive: Mask, terms: Integers
+    ) -> None:
         self._headers, self._positions, self._alive = headers, positions, alive
         self.visible = alive & _has_status(headers, VISIBLE_STATUSES)
         self.first_expiry = int(headers["expires_at"].min(initial=NEVER))
         self.labelled = headers["labelled"].nonzero()[0]
         counts = headers["term_count"].astype(np.int64)
         self.bm25 = scoring.Bm25(counts, self.visible)
-        self.label_places = (counts.cumsum() - counts)[self.labelled]
+        self.terms = scoring.Terms(terms)
+        self.labels = scoring.Terms(terms[(counts.cumsum() - counts)[self.labelled]])
+        self.shuffled = bool(np.count_nonzero(positions[1:] < positions[:-1]))
 
     @cached_property
     def threads(self) -> Threads:
@@ -82,6 +86,8 @@ class Index:
         self._terms = Column("<u4")
         self._owners = Column(np.int32)
         self._vectors: dict[tuple[int, int], Vectors] = {}
+        self._every_vector: Vectors | None = None
+        """Set while every row has a vector of one embedder and width, as is usual."""
         self._worked_out: _Derived | None = None
 
     @property
@@ -89,6 +95,7 @@ class Index:
         columns = [self._raw_headers, self._positions, self._alive, self._terms, self._owners]
         arrays = sum(each.nbytes for each in columns)
         arrays += sum(each.nbytes for each in self._vectors.values())
+        arrays += len(self._terms.values)  # their low bytes
         return arrays + self._body_bytes + _BYTES_PER_ROW * len(self._bodies) + _BYTES_PER_INDEX
 
     @property
@@ -120,6 +127,8 @@ class Index:
             if space not in self._vectors:
                 self._vectors[space] = Vectors(matrix.shape[1])
             self._vectors[space].extend(places + first, matrix)
+        whole = (each for each in self._vectors.values() if len(each) == len(self._bodies))
+        self._every_vector = next(whole, None)
         self._worked_out = None
 
     def discard(self, ids: Iterable[bytes]) -> None:
@@ -137,10 +146,6 @@ class Index:
             self._worked_out = None
 
     @property
-    def positions(self) -> Integers:
-        return self._positions.values
-
-    @property
     def observed_at(self) -> Integers:
         return self._headers["observed_at"]
 
@@ -150,21 +155,29 @@ class Index:
 
     def read(self, selector: Selector, after: int, now: datetime) -> Iterator[tuple[int, Record]]:
         """The records past position `after` that the selector shows, with their positions."""
-        positions = self.positions
-        rows = np.flatnonzero(self.might_show(selector, now) & (positions > after))
-        ordered = rows[positions[rows].argsort(kind="stable")].tolist()
-        return ((int(positions[row]), each) for row, each in self.shown(ordered, selector, now))
+        positions = self._positions.values
+        rows = self.oldest_first(self.might_show(selector, now) & (positions > after)).tolist()
+        return ((int(positions[row]), each) for row, each in self.shown(rows, selector, now))
+
+    def oldest_first(self, mask: Mask) -> Integers:
+        """The mask's rows, in their order of insertion, which a change to a record keeps."""
+        rows = mask.nonzero()[0]
+        if self._derived.shuffled:
+            return rows[self._positions.values[rows].argsort(kind="stable")]
+        return rows
 
     def shown(
         self, rows: Iterable[int], selector: Selector, now: datetime
     ) -> Iterator[tuple[int, Record]]:
         """Of `rows`, which `might_show` let through, those shown, with their records."""
-        needed, decided = fragments(selector), decided_by_headers(selector)
+        decided = decided_by_headers(selector)
+        needed = () if decided else fragments(selector)
+        vector_of = self._every_vector.of if self._every_vector else self._vector
         for row in rows:
             body = self._bodies[row]
             if needed and not all(fragment in body for fragment in needed):
                 continue
-            record = unpack(self._scope, body, self._vector(row))
+            record = unpack(self._scope, body, vector_of(row))
             if decided or selector.shows(record, now):
                 yield row, record
 
@@ -196,9 +209,10 @@ class Index:
             mask = mask & (headers["observed_at"] < microseconds(selector.observed_until))
         return mask
 
-    def bm25(self, wanted: Integers, selector: Selector, eligible: Mask, now: datetime) -> Floats:
+    def bm25(self, wanted: list[int], selector: Selector, eligible: Mask, now: datetime) -> Floats:
         # Statistics come from the whole scope, so that a filter does not change what words weigh.
-        derived, terms, owners = self._derived, self._terms.values, self._owners.values
+        derived = self._derived
+        terms, owners = derived.terms, self._owners.values
         if eligible is derived.visible:
             return derived.bm25.scores(wanted, terms, owners)
         counted, bm25 = self._unexpired(derived.visible, now), derived.bm25
@@ -206,16 +220,17 @@ class Index:
             bm25 = scoring.Bm25(self._headers["term_count"], counted | eligible)
         return bm25.scores(wanted, terms, owners) * eligible
 
-    def labelled(self, wanted: Integers) -> Integers:
+    def labelled(self, wanted: list[int]) -> Integers:
         """The rows that open with a label, such as "Ann:", whose first term is in `wanted`."""
         rows = self._derived.labelled
         if not len(rows):
             return rows
-        return rows[scoring.among(self._terms.values[self._derived.label_places], wanted)]
+        places, _, real = self._derived.labels.find(wanted)
+        return rows[places[real]]
 
-    def cosines(self, query: Query) -> tuple[Floats, Mask] | None:
-        """Each row's cosine with the query's vector, and which rows have one to compare."""
-        vector = np.array(query.vector, np.float64)
+    def cosines(self, query: Query, eligible: Mask) -> tuple[Floats, Mask] | None:
+        """Each row's cosine with the query's vector, and the eligible rows that have a vector."""
+        vector = query.vector or ()
         embedder = checksum(query.embedder)
         vectors = self._vectors.get((embedder, len(vector)))
         if vectors is None:
@@ -226,18 +241,19 @@ class Index:
                         f"{width}; use the embedder that made them, or reindex"
                     )
             return None
-        if len(vectors.rows.values) == len(self._bodies):
-            return vectors.cosines(vector), self._alive.values
+        if vectors is self._every_vector:
+            return vectors.cosines(vector), eligible
         cosines = np.zeros(len(self._bodies))
         embedded = np.zeros(len(self._bodies), np.bool_)
         cosines[vectors.rows.values] = vectors.cosines(vector)
         embedded[vectors.rows.values] = True
-        return cosines, embedded
+        return cosines, embedded & eligible
 
     @property
     def _derived(self) -> _Derived:
         if self._worked_out is None:
-            self._worked_out = _Derived(self._headers, self.positions, self._alive.values)
+            columns = (self._positions, self._alive, self._terms)
+            self._worked_out = _Derived(self._headers, *(each.values for each in columns))
         return self._worked_out
 
     def _unexpired(self, mask: Mask, now: datetime) -> Mask:

@@ -97,8 +97,6 @@ def vector_space(body: bytes) -> tuple[int, int]:
 
 def fragments(selector: Selector) -> list[bytes]:
     """Bytes that every body holds if the selector addresses it: far quicker to test than JSON."""
-    if "everything" in selector.criteria and len(selector.criteria) == 1:
-        return []
     names = [selector.source, selector.key, selector.lineage, *selector.path[PATH_LEVELS:]]
     found = [_encode(name) for name in names if name]
     for name, value in selector.metadata.items():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import reduce
 from itertools import chain
@@ -36,12 +36,14 @@ def rank(records: Iterable[Record], query: Query) -> list[Hit]:
 
 def search(index: Index, query: Query, now: datetime) -> list[Hit]:
     eligible = index.might_show(query.where, now)
-    wanted = np.array(sorted(set(terms(query.text))), np.uint32)
-    if not query.k or not (matched := _match(index, query, wanted, eligible, now)):
+    if not query.k or not np.count_nonzero(eligible):
+        return []
+    wanted = sorted(set(terms(query.text)))
+    if not (matched := _match(index, query, wanted, eligible, now)):
         return []
     parts, matches = matched
     scores, fits = reduce(np.add, parts.values()), matches
-    if len(wanted):
+    if wanted:
         if index.threads.exist:
             parts["neighbours"], parts["source"], beside = index.threads.lifts(scores * matches)
             scores = scores + parts["neighbours"] + parts["source"]
@@ -62,7 +64,7 @@ def search(index: Index, query: Query, now: datetime) -> list[Hit]:
 
     hits: list[Hit] = []
     scale, decided = 0.0, decided_by_headers(query.where)
-    ordered = _best_first(scores, index.positions, fits.nonzero()[0], query.k)
+    ordered = _best_first(scores, index.oldest_first(fits), query.k)
     # One number is quicker to read through a memoryview than from numpy.
     score_of, gains = scores.data, [(name, part.data) for name, part in parts.items()]
     for row, record in index.shown(ordered, query.where, now):
@@ -82,17 +84,15 @@ def search(index: Index, query: Query, now: datetime) -> list[Hit]:
 
 
 def _match(
-    index: Index, query: Query, wanted: Integers, eligible: Mask, now: datetime
+    index: Index, query: Query, wanted: list[int], eligible: Mask, now: datetime
 ) -> tuple[dict[str, Floats], Mask] | None:
     """Each row's scores for the query's words and vector, and which rows match it at all."""
-    if not np.count_nonzero(eligible):
-        return None
-    words = index.bm25(wanted, query.where, eligible, now) if len(wanted) else None
+    words = index.bm25(wanted, query.where, eligible, now) if wanted else None
     best = 0.0 if words is None else scoring.largest(words)
-    similar = None if query.vector is None else index.cosines(query)
-    if not similar or not (count := np.count_nonzero(compared := similar[1] & eligible)):
+    similar = None if query.vector is None else index.cosines(query, eligible)
+    if not similar or not (count := np.count_nonzero(similar[1])):
         return ({"words": words / best}, words > 0) if words is not None and best else None
-    cosines, everyone = similar[0], count == len(compared)
+    (cosines, compared), everyone = similar, count == len(eligible)
     near = cosines > query.min_similarity
     if not everyone:
         near &= compared
@@ -112,17 +112,14 @@ def _match(
     return parts, np.logical_or(words, near)
 
 
-def _best_first(scores: Floats, positions: Integers, rows: Integers, k: int) -> Iterable[int]:
-    """`rows` by falling score, newest first on a tie. Sorts past `k` only if asked."""
+def _best_first(scores: Floats, rows: Integers, k: int) -> Iterable[int]:
+    """`rows` by falling score, the last first on a tie. Sorts past `k` only if asked."""
     if len(rows) <= 16 * k:
-        return _ordered(scores, positions, rows)
+        return _ordered(scores, rows)
     chosen = scores.take(rows)
     leading = chosen >= np.partition(chosen, -k)[-k]
-    groups = (rows[leading == first] for first in (True, False))
-    return chain.from_iterable(_ordered(scores, positions, group) for group in groups)
+    return chain.from_iterable(_ordered(scores, rows[leading == first]) for first in (True, False))
 
 
-def _ordered(scores: Floats, positions: Integers, rows: Integers) -> list[int]:
-    order = np.lexsort((positions.take(rows), scores.take(rows)))
-    ordered: list[int] = rows.take(order[::-1]).tolist()
-    return ordered
+def _ordered(scores: Floats, rows: Integers) -> Iterator[int]:
+    return reversed(rows.take(scores.take(rows).argsort(kind="stable")).data)

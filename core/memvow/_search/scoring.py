@@ -17,22 +17,32 @@ _K1 = 0.9
 _B = 0.5
 _RECENCY_SHARE = 0.3
 _FEW_ROWS = 8
-_FEW_COMPARISONS = 8
+_FEW_TERMS = 16
 _FEW_CELLS = 20_000
 
 
-def among(values: Integers, wanted: Integers) -> Integers:
-    """The places of the 32-bit `values` that are in `wanted`, which is sorted."""
-    if len(wanted) <= _FEW_COMPARISONS:
-        places: Integers = np.logical_or.reduce(values == wanted[:, None]).nonzero()[0]
-        return places
-    # One pass, however long the query: a table of low halves finds the candidates.
-    table = np.zeros(1 << 16, np.bool_)
-    table[wanted & 0xFFFF] = True
-    places = table.take(values.view("<u2")[::2]).nonzero()[0]
-    candidates = values[places]
-    real: Integers = places[wanted.take(wanted.searchsorted(candidates), mode="clip") == candidates]
-    return real
+class Terms:
+    """A run of hashed terms, to be looked through for a query's."""
+
+    def __init__(self, values: Integers) -> None:
+        self._values = values
+        self._low_bytes = values.view(np.uint8)[::4].tobytes()
+
+    def find(self, wanted: list[int]) -> tuple[Integers, Integers, Mask]:
+        """Places that may hold one of the sorted `wanted`; which one; and whether they do."""
+        # One pass, however long the query: a table of the terms' low bits finds the candidates.
+        if len(wanted) <= _FEW_TERMS:
+            table = bytearray(256)
+            for term in wanted:
+                table[term & 0xFF] = True
+            places = np.frombuffer(self._low_bytes.translate(table), np.bool_).nonzero()[0]
+        else:
+            halves = np.zeros(1 << 16, np.bool_)
+            halves[[term & 0xFFFF for term in wanted]] = True
+            places = halves.take(self._values.view("<u2")[::2]).nonzero()[0]
+        candidates, sought = self._values.take(places), np.array(wanted, np.uint32)
+        which = sought[:-1].searchsorted(candidates)
+        return places, which, sought.take(which) == candidates
 
 
 class Bm25:
@@ -46,18 +56,17 @@ class Bm25:
         damping = lengths * (_K1 * _B / (mean or 1)) + _K1 * (1 - _B)
         self._damping = np.where(counted, damping, np.inf)
 
-    def scores(self, wanted: Integers, terms: Integers, owners: Integers) -> Floats:
+    def scores(self, wanted: list[int], terms: Terms, owners: Integers) -> Floats:
         """Each row's score. `owners` gives the row of each of `terms`."""
-        places, size = among(terms, wanted), len(self._counted)
-        cells = wanted.searchsorted(terms.take(places)) * size + owners.take(places)
+        (places, which, real), size = terms.find(wanted), len(self._counted)
+        cells = which * size + owners.take(places)
         if len(wanted) * size <= max(_FEW_CELLS, 8 * len(cells)):
-            table = np.bincount(cells, None, len(wanted) * size).astype(np.float64)
-            table = table.reshape(-1, size)
+            table = np.bincount(cells, real, len(wanted) * size).reshape(-1, size)
             rarity = self._rarity(np.sign(table).dot(self._counted))
             scores: Floats = rarity.dot(table / (table + self._damping))
             return scores
         # A table of every term by every row would be mostly empty.
-        cells, frequency = np.unique(cells, return_counts=True)
+        cells, frequency = np.unique(cells[real], return_counts=True)
         which, rows = np.divmod(cells, size)
         rarity = self._rarity(np.bincount(which, self._counted[rows]))
         gain = rarity[which] * frequency / (frequency + self._damping[rows])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_right
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,6 +27,9 @@ class Vectors:
         self._bytes: dict[int, memoryview] = {}
         self._unbroken = True
         self._overflows = False
+
+    def __len__(self) -> int:
+        return len(self.rows.values)
 
     @property
     def nbytes(self) -> int:
@@ -51,8 +55,9 @@ class Vectors:
         start = (at - self._starts[block]) * self._size
         return self._bytes[block][start : start + self._size]
 
-    def cosines(self, query: Floats) -> Floats:
+    def cosines(self, vector: Sequence[float]) -> Floats:
         """The cosine of each of `rows`; 0 where a vector's length is 0, or beyond float32."""
+        query = np.array(vector, np.float64)
         unit = (query / (math.sqrt(query.dot(query)) or 1)).astype(np.float32)
         if not self._overflows:
             return self._cosines(unit)

@@ -27,6 +27,7 @@ try:
 except ImportError as error:
     raise MissingExtra('PostgreSQL needs the "postgres" extra: install memvow[postgres]') from error
 
+_WORDS = {"content": "content", "lock": "FOR UPDATE", "by_id": "", "by_address": ""}
 _MIGRATION_LOCK = int.from_bytes(b"memvow")
 _COPY_FROM_ROWS = 16
 # Without these, a server that vanishes is waited for until the system's two-hour keepalive.
@@ -114,7 +115,7 @@ class Postgres(Database):
         except sa.exc.SQLAlchemyError:
             raise InvalidInput("the store's URL is malformed; check its options") from None
         name = f"PostgreSQL database {url.database or ''} at {url.host or 'the local socket'}"
-        super().__init__(engine, name, {"content": "content", "lock": "FOR UPDATE"})
+        super().__init__(engine, name, _WORDS)
         _databases.add(self)
         # The second frees a scope whose lock is held by a host that froze or vanished.
         self.begin_write = (

@@ -20,6 +20,9 @@ HEAD_COLUMNS = "sequence, hash, last_position, tombstone_mark, erased_at, conten
 _HEAD = f"SELECT {HEAD_COLUMNS} FROM {{scopes}} WHERE scope = ?"
 _LOCKED_HEAD = _HEAD + " {lock}"
 _ENTRIES = "SELECT position, id, {content} FROM {records} WHERE scope = ?"
+# Left to choose, SQLite would scan the whole scope by its primary key.
+_AMONG_IDS = _ENTRIES.replace("WHERE", "{by_id} WHERE") + " AND id"
+_AMONG_ADDRESSES = _ENTRIES.replace("WHERE", "{by_address} WHERE") + " AND address"
 _BY_ID = "scope = ? AND id = ?"
 _RECORD = "SELECT {content} FROM {records} WHERE " + _BY_ID
 _SCAN_PAGE = 1000
@@ -122,13 +125,11 @@ class ScopeRows:
         return self.session.all(statement, self._id, after, limit)
 
     def entries_with(self, ids: Iterable[str], addresses: Collection[bytes] = ()) -> list[Entry]:
-        by_id = self.session.among(_ENTRIES + " AND id", self._id, {id.encode() for id in ids})
+        by_id = self.session.among(_AMONG_IDS, self._id, {id.encode() for id in ids})
         if not addresses:
             return by_id
         self._digests = {address: self.keys.digest(address) for address in addresses}
-        return by_id + self.session.among(
-            _ENTRIES + " AND address", self._id, self._digests.values()
-        )
+        return by_id + self.session.among(_AMONG_ADDRESSES, self._id, self._digests.values())
 
     def lookup(self, ids: Collection[str], addresses: Collection[bytes]) -> list[Record]:
         return [unpack(self._scope, body) for _, _, body in self.entries_with(ids, addresses)]

@@ -29,6 +29,12 @@ from .forking import gate
 
 T = TypeVar("T")
 
+_WORDS = {
+    "content": "(SELECT body FROM memvow_slots WHERE slot = content)",
+    "lock": "",
+    "by_id": "INDEXED BY memvow_records_by_id",
+    "by_address": "INDEXED BY memvow_records_by_address",
+}
 _PRAGMAS = (
     "synchronous=FULL",
     "secure_delete=ON",
@@ -85,9 +91,9 @@ class _SlotSession(Session):
         return slots
 
     def release(self, table: str, condition: str, rows: Sequence[Sequence[Any]]) -> None:
+        sized = f"SELECT length(body), slot FROM {table} CROSS JOIN memvow_slots ON slot = content"
+        self.run_many(f"INSERT INTO memvow_free_slots {sized} WHERE {condition}", rows)
         held = f"slot IN (SELECT content FROM {table} WHERE {condition})"
-        sized = f"SELECT length(body), slot FROM memvow_slots WHERE {held}"
-        self.run_many(f"INSERT INTO memvow_free_slots {sized}", rows)
         self.run_many(f"UPDATE memvow_slots SET body = zeroblob(length(body)) WHERE {held}", rows)
 
 
@@ -117,8 +123,7 @@ class SQLite(Database):
             pool_use_lifo=True,
             pool_reset_on_return=None,
         )
-        content = "(SELECT body FROM memvow_slots WHERE slot = content)"
-        super().__init__(engine, str(path or ":memory:"), {"content": content, "lock": ""})
+        super().__init__(engine, str(path or ":memory:"), _WORDS)
         if path:
             with gate, _creating:
                 self._file = _ensure_file(path, create)

@@ -35,12 +35,7 @@ _WORDS = {
     "by_id": "INDEXED BY memvow_records_by_id",
     "by_address": "INDEXED BY memvow_records_by_address",
 }
-_PRAGMAS = (
-    "synchronous=FULL",
-    "secure_delete=ON",
-    "temp_store=MEMORY",
-    "wal_autocheckpoint=4000",  # With the default, every other batch would pay for a checkpoint.
-)
+_PRAGMAS = ("synchronous=FULL", "secure_delete=ON", "temp_store=MEMORY")
 _CHECKPOINT_WAIT_MS = 500
 _LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 _NO_ROOM = (sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_SHMOPEN)

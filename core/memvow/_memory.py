@@ -100,7 +100,7 @@ class Memory:
 
         Raises `Refused` if it was forgotten, and `VersionConflict` if `expected_version` is stale.
         """
-        if unknown := fields.keys() - Draft.__dataclass_fields__.keys():
+        if fields and (unknown := fields.keys() - Draft.__dataclass_fields__.keys()):
             raise InvalidInput(f"a memory has no field {', '.join(sorted(unknown))}; see Draft")
         if source is not None and "sources" not in fields:
             fields["sources"], source = (source,), None

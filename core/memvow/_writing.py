@@ -29,7 +29,9 @@ if TYPE_CHECKING:
 
 
 def as_drafts(items: Iterable[str | Draft], source: str | None) -> list[Draft]:
-    if isinstance(items, str | bytes | dict) or not isinstance(items, Iterable):
+    if type(items) is not list and (
+        isinstance(items, str | bytes | dict) or not isinstance(items, Iterable)
+    ):
         raise InvalidInput("remember_many takes a list of texts or Drafts; for one, use remember")
     listed = list(itertools.islice(items, MAX_BATCH + 1))
     if len(listed) > MAX_BATCH:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -141,7 +142,7 @@ class Index:
             self._alive.values[row] = False
             self._body_bytes -= len(self._bodies[row]) + len(id)
             self._bodies[row] = b""
-            start, end = self._owners.values.searchsorted(np.array([row, row + 1], np.int32))
+            start, end = (bisect_left(self._owners.values.data, at) for at in (row, row + 1))
             self._terms.values[start:end] = 0
             self._worked_out = None
 

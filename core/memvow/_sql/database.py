@@ -70,6 +70,11 @@ class Session:
 
     def among(self, statement: str, scope: bytes, values: Collection[Any]) -> list[Any]:
         """The rows of a statement that ends in `scope = ? AND column`, for any of `values`."""
+        if len(values) < 2:
+            return self.all(statement + " = ?", scope, *values) if values else []
+        return self._among_many(statement, scope, values)
+
+    def _among_many(self, statement: str, scope: bytes, values: Collection[Any]) -> list[Any]:
         rows = []
         for chunk in batches(values, 512):
             # Padding to a power of two keeps the distinct statements few.
@@ -79,6 +84,9 @@ class Session:
         return rows
 
     def insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
+        if len(rows) == 1:
+            self.run(_insertion(table, len(rows[0]), 1), *rows[0])
+            return
         # Many rows to a statement, since each statement gives up the GIL and must win it back.
         start = 0
         while start < len(rows):

@@ -68,9 +68,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class _PostgresSession(Session):
-    def among(self, statement: str, scope: bytes, values: Collection[Any]) -> list[Any]:
-        if len(values) < 2:
-            return self.all(f"{statement} = ?", scope, *values) if values else []
+    def _among_many(self, statement: str, scope: bytes, values: Collection[Any]) -> list[Any]:
         return self.all(f"{statement} = ANY(?)", scope, list(values))
 
     def insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:

@@ -36,6 +36,7 @@ _WORDS = {
     "by_address": "INDEXED BY memvow_records_by_address",
 }
 _PRAGMAS = ("synchronous=FULL", "secure_delete=ON", "temp_store=MEMORY")
+_REFILL = "UPDATE memvow_slots SET body = ? WHERE slot = ?"
 _CHECKPOINT_WAIT_MS = 500
 _LOCKED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
 _NO_ROOM = (sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_SHMOPEN)
@@ -58,32 +59,38 @@ class _SlotSession(Session):
     """
 
     def stow(self, bodies: Sequence[bytes]) -> Sequence[Any]:
-        sizes = [_slot_size(len(body)) for body in bodies]
-        free: dict[int, list[int]] = {}
-        for size, count in Counter(sizes).items():
-            rows = self.all(
-                "SELECT slot FROM memvow_free_slots WHERE size = ? ORDER BY slot LIMIT ?",
-                size,
-                count,
-            )
-            if rows:
-                free[size] = [slot for (slot,) in reversed(rows)]
-                self.run(
-                    "DELETE FROM memvow_free_slots WHERE size = ? AND slot <= ?", size, rows[-1][0]
-                )
+        padded = [body.ljust(_slot_size(len(body)), b"\0") for body in bodies]
+        if len(padded) == 1:
+            return [self._stow_one(padded[0])]
+        free = {size: self._take(size, count) for size, count in Counter(map(len, padded)).items()}
         (last,) = self.one("SELECT coalesce(max(slot), 0) FROM memvow_slots")
         slots, reused, appended = [], [], []
-        for body, size in zip(bodies, sizes, strict=True):
-            if free.get(size):
-                slots.append(free[size].pop())
-                reused.append((body.ljust(size, b"\0"), slots[-1]))
+        for body in padded:
+            if waiting := free[len(body)]:
+                slots.append(waiting.pop())
+                reused.append((body, slots[-1]))
             else:
                 last += 1
                 slots.append(last)
-                appended.append((last, body.ljust(size, b"\0")))
-        self.run_many("UPDATE memvow_slots SET body = ? WHERE slot = ?", reused)
+                appended.append((last, body))
+        self.run_many(_REFILL, reused)
         self.insert("memvow_slots", appended)
         return slots
+
+    def _stow_one(self, body: bytes) -> Any:
+        for slot in self._take(len(body), 1):
+            self.run(_REFILL, body, slot)
+            return slot
+        self.run("INSERT INTO memvow_slots (body) VALUES (?)", body)
+        return self.cursor.lastrowid
+
+    def _take(self, size: int, most: int) -> list[int]:
+        """Takes free slots of this size off the list. The lowest comes last."""
+        statement = "SELECT slot FROM memvow_free_slots WHERE size = ? ORDER BY slot LIMIT ?"
+        rows = self.all(statement, size, most)
+        if rows:
+            self.run("DELETE FROM memvow_free_slots WHERE size = ? AND slot <= ?", size, *rows[-1])
+        return [slot for (slot,) in reversed(rows)]
 
     def release(self, table: str, condition: str, rows: Sequence[Sequence[Any]]) -> None:
         sized = f"SELECT length(body), slot FROM {table} CROSS JOIN memvow_slots ON slot = content"
@@ -192,12 +199,13 @@ class SQLite(Database):
         """SQLite would go on committing to a file that nobody can open again."""
         if self.path is None or self.closed:
             return
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            try:
-                if os.path.samestat(self.path.stat(), self._file):
-                    return
-            except PermissionError:
-                return  # The process gave up its rights to the folder after opening.
+        try:
+            if os.path.samestat(os.stat(self._name), self._file):
+                return
+        except PermissionError:
+            return  # The process gave up its rights to the folder after opening.
+        except (FileNotFoundError, NotADirectoryError):
+            pass
         raise NotAStore(f"{self} was moved, replaced or deleted while open; open it again")
 
     def erase_bytes(self) -> Literal["done", "pending"]:

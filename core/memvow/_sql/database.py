@@ -171,7 +171,7 @@ class Database(ABC):
                     session.cursor.execute(begin)
                     result = work(session)
                     session.committing = session.keep and begin == self.begin_write
-                    session.cursor.execute("COMMIT" if session.keep else "ROLLBACK")
+                    session.cursor.execute("COMMIT" if session.committing else "ROLLBACK")
                 succeeded = True
             except BaseException:
                 try:

@@ -83,7 +83,8 @@ class Probe:
     def clean_up(self) -> None:
         self.watch.outage = False
         try:
-            for scope in self._scopes:
+            # With no source it is the reference provider, whose data goes with the folder.
+            for scope in self._scopes if self.target.source is not None else ():
                 self.client().erase(scope)
         finally:
             self.reopen()

@@ -12,7 +12,7 @@ demo: install
 	$(BIN)/python examples/five_frameworks.py
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile -q
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder -q
 
 lint: install
 	$(BIN)/ruff check .
@@ -41,6 +41,7 @@ $(UV):
 	test -d .venv || $(UV) venv -q --python $(PYTHON) .venv
 	$(UV) pip install -q --compile-bytecode --python .venv -r requirements/dev.txt -e . \
 		-e examples/redis_provider
+	$(BIN)/python -m compileall -q */memvow*/
 	touch $@
 
 # An overlay on .venv, held to its versions, so that the scorecard's peers stay out of it.

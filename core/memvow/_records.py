@@ -31,7 +31,7 @@ def new_ids(count: int) -> list[str]:
 
 
 def by_id(id: str) -> Selector:
-    """`Selector(ids=[id])`, whose checks of every other field would be a fifth of a `get`."""
+    """`Selector(ids=[id])`, without checking every other field on each `get`."""
     if type(id) is str and id.isascii() and 0 < len(id) <= MAX_NAME_LENGTH:
         return amend(_ONE_ID, ids=(id,))
     return Selector(ids=(id,))

@@ -200,7 +200,7 @@ class SQLite(Database):
         if self.path is None or self.closed:
             return
         try:
-            if os.path.samestat(os.stat(self._name), self._file):
+            if os.path.samestat(os.stat(self.path), self._file):
                 return
         except PermissionError:
             return  # The process gave up its rights to the folder after opening.
